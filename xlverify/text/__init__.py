@@ -1,0 +1,53 @@
+"""Every sentence that a user reads: one catalogue per language, one TOML file per subject.
+
+The key "data.not_a_number" is the entry `not_a_number` of `<language>/data.toml`.
+"""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("en",)
+
+_language: ContextVar[str] = ContextVar("language", default="en")
+
+
+def language() -> str:
+    return _language.get()
+
+
+@contextmanager
+def speaking(lang: str) -> Iterator[None]:
+    """Make `say` use this language inside the block."""
+    token = _language.set(lang)
+    try:
+        yield
+    finally:
+        _language.reset(token)
+
+
+def say(key: str, /, **values: object) -> str:
+    """The catalogue's text for a key, with its {placeholders} filled in."""
+    return entries(language(), key.partition(".")[0])[key].format(**values)
+
+
+def knows(key: str) -> bool:
+    return key in entries(language(), key.partition(".")[0])
+
+
+@cache
+def entries(lang: str, subject: str) -> dict[str, str]:
+    path = Path(__file__).parent / lang / f"{subject}.toml"
+    return dict(_flatten(subject, tomllib.loads(path.read_text(encoding="utf-8"))))
+
+
+def _flatten(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(f"{prefix}.{name}", value)
+        else:
+            yield f"{prefix}.{name}", value
