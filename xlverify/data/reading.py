@@ -1,17 +1,31 @@
-"""Read a file or in-memory data into a `Table`."""
+"""Read a file, standard input or data in memory into a `Table`."""
 
-import csv
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
+from xlverify.data import limits
+from xlverify.data.cells import Cell, Grid, Place, quoted
+from xlverify.data.dates import ORDERS
+from xlverify.data.headings import Heading
+from xlverify.data.layout import find_layout
+from xlverify.data.memory import read_memory
+from xlverify.data.numeric import Convention, proven_marks
 from xlverify.data.table import Column, Table
+from xlverify.data.totals import labelled_totals, unlabelled_total
+from xlverify.errors import InputError
+from xlverify.text import say
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ROWS_FOR_CONVENTION = 500
 
 
 def read_table(
-    source: Any,
+    source: object,
     *,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -19,15 +33,141 @@ def read_table(
     date_order: str | None = None,
     header: bool | None = None,
 ) -> Table:
-    name, first = "the data", 1
-    if isinstance(source, str | Path):
-        name, first = Path(source).name, 2
-        names, *rows = csv.reader(Path(source).read_text(encoding or "utf-8-sig").splitlines())
-        cells = list(zip(*rows, strict=True))
-    elif isinstance(source, Mapping) or hasattr(source, "columns"):
-        names, cells = list(source), [source[key] for key in source]
+    """Read a path, "-" for standard input, a DataFrame, a mapping of columns, or rows.
+
+    Each option overrules what would be worked out from the data.
+    """
+    _check_option("--decimal", decimal, ("point", "comma"))
+    _check_option("--date-order", date_order, ORDERS)
+    if isinstance(source, str | os.PathLike):
+        name, grid = _load(os.fsdecode(source), sheet, encoding)
+        layout = find_layout(grid, header, name)
+        headings, cells, numbers, skipped = (
+            layout.headings,
+            layout.columns,
+            layout.row_numbers,
+            layout.skipped,
+        )
+        separator, hints, description = grid.separator, [grid.hint], grid.description
+        if layout.header_row is None:
+            hints.append(say("data.hint.header"))
+            heading = say("data.read.no_header")
+        else:
+            heading = say("data.read.header", row=layout.header_row)
     else:
-        cells = list(zip(*source, strict=True))
-        names = [*(f"x{j}" for j in range(1, len(cells))), "y"]
-    columns = tuple(Column(n, not n, tuple(map(str, c))) for n, c in zip(names, cells, strict=True))
-    return Table(name, columns, np.arange(len(cells[0])) + first, "")
+        name = say("data.source.memory")
+        headings, in_memory = read_memory(source, name, header)
+        if not in_memory or not in_memory[0]:
+            raise InputError(say("data.no_data"))
+        cells, numbers, skipped = list(in_memory), list(range(1, len(in_memory[0]) + 1)), []
+        separator, hints, description, heading = None, [], "", ""
+
+    proven = proven_marks(column[:_ROWS_FOR_CONVENTION] for column in cells)
+    convention = Convention(decimal, separator, proven)
+    columns = _columns(name, headings, cells, numbers, convention, date_order)
+    totals = labelled_totals(columns)
+    skipped = skipped + [(numbers[position], reason) for position, reason in totals.items()]
+    columns = _without(columns, set(totals))
+    if not columns[0].cells:
+        raise InputError(say("data.no_data"))
+    if reason := unlabelled_total(columns):
+        skipped.append((int(columns[0].place.row_numbers[-1]), reason))
+        columns = _without(columns, {len(columns[0].cells) - 1})
+    limits.check_shape(name, len(columns[0].cells), len(columns))
+
+    how_read = say("data.read.memory")
+    if description:
+        how_read = say(
+            "data.read.file", format=description, header=heading, decimal=_describe(convention, cells)
+        )
+    hint = " ".join(filter(None, hints))
+    return Table(name, columns, columns[0].place.row_numbers, how_read, tuple(sorted(skipped)), hint)
+
+
+def _check_option(option: str, value: str | None, choices: Sequence[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(
+            say("data.bad_option", option=option, value=quoted(value), choices=", ".join(choices))
+        )
+
+
+def _load(path: str, sheet: str | None, encoding: str | None) -> tuple[str, Grid]:
+    """The contents decide the format: many a .xls that a web site exports is text."""
+    name = say("data.source.standard_input") if path == "-" else normalize("NFC", Path(path).name or path)
+    data = _read_bytes(path, name)
+    if not data:
+        raise InputError(say("data.empty", source=name))
+    # Each reader brings its own library, and a run needs only one of them.
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        from xlverify.data.sheets import read_sheet
+
+        return name, read_sheet(data, name, sheet)
+    if sheet is not None:
+        raise InputError(say("data.no_sheets", source=name))
+    from xlverify.data.delimited import read_text
+
+    return name, read_text(data, name, encoding)
+
+
+def _read_bytes(path: str, name: str) -> bytes:
+    limit = limits.MAX_FILE_BYTES
+    too_large = InputError(say("data.too_large", source=name, limit=limit // limits.MEGABYTE))
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(limit + 1)
+        elif (file := Path(path).expanduser()).is_dir():
+            raise InputError(say("data.folder", path=path))
+        elif file.stat().st_size > limit:
+            raise too_large
+        else:
+            with file.open("rb") as stream:
+                data = stream.read(limit + 1)  # a pipe has no size to ask for
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(say("data.no_file", path=path)) from None
+    except PermissionError:
+        raise InputError(say("data.locked", path=path)) from None
+    except OSError as error:
+        raise InputError(say("data.unreadable", path=path, reason=error.strerror)) from None
+    if len(data) > limit:
+        raise too_large
+    return data
+
+
+def _columns(
+    source: str,
+    headings: Sequence[Heading],
+    cells: Sequence[Sequence[Cell]],
+    numbers: Sequence[int],
+    convention: Convention,
+    date_order: str | None,
+) -> tuple[Column, ...]:
+    row_numbers = np.array(numbers, dtype=np.int64)
+    return tuple(
+        Column(name, is_index, column, Place(source, name, row_numbers), convention, date_order)
+        for (name, is_index), column in zip(headings, cells, strict=True)
+    )
+
+
+def _without(columns: tuple[Column, ...], positions: set[int]) -> tuple[Column, ...]:
+    if not positions:
+        return columns
+    first = columns[0]
+    kept = [position for position in range(len(first.cells)) if position not in positions]
+    return _columns(
+        first.place.source,
+        [Heading(column.name, column.is_index) for column in columns],
+        [[column.cells[position] for position in kept] for column in columns],
+        first.place.row_numbers[kept].tolist(),
+        first.convention,
+        first.date_order,
+    )
+
+
+def _describe(convention: Convention, cells: Sequence[Sequence[Cell]]) -> str:
+    marks = {convention.chosen} if convention.chosen else set(convention.proven)
+    if not marks and convention.separator == ";":
+        has_commas = any("," in str(cell) for column in cells for cell in column[:_ROWS_FOR_CONVENTION])
+        marks = {"comma" if has_commas else "point"}
+    if len(marks) > 1:
+        return say("data.read.both_marks")
+    return say("data.read.comma") if "comma" in marks else say("data.read.point")

@@ -1,48 +1,68 @@
 """A table as it was read: named columns whose cells are interpreted only when they are asked for."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from difflib import get_close_matches
-from unicodedata import normalize
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xlverify.data import numeric
+from xlverify.data.cells import Cell, Place, fold, label_of, listed, quoted
+from xlverify.data.dates import is_mostly_dates, read_dates
 from xlverify.errors import InputError
 from xlverify.text import say
 
-
-def fold(text: str) -> str:
-    """A name without its case, spacing and Unicode normalisation."""
-    return "".join(normalize("NFKC", text).casefold().split())
+__all__ = ["Column", "Table", "fold"]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
     is_index: bool
-    cells: tuple[str, ...]
+    cells: Sequence[Cell] = field(repr=False)
+    place: Place = field(repr=False)
+    convention: numeric.Convention = field(repr=False)
+    date_order: str | None = field(repr=False)
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
-        try:
-            self.numbers()
-        except ValueError:
-            return False
-        return True
+        if self._plain is not None:
+            return not np.isnan(self._plain).all()
+        return numeric.is_mostly_numbers(self.cells)
 
-    @property
+    @cached_property
     def is_dates(self) -> bool:
-        return False
+        """False for 2025, 2025.04 and 20250401, which are numbers first, although `dates` reads them."""
+        return is_mostly_dates(self.cells) and not self.is_numeric
 
     def numbers(self) -> NDArray[np.float64]:
-        return np.array([float(label or "nan") for label in self.labels()])
+        """NaN where the value is missing."""
+        return self._numbers.copy()
 
     def labels(self) -> list[str | None]:
-        return [None if cell in ("", "NA", "nan", "?", "***") else cell for cell in self.cells]
+        return [label_of(cell) for cell in self.cells]
 
     def dates(self) -> list[datetime | None]:
-        return [datetime.fromisoformat(label) if label else None for label in self.labels()]
+        """Without a time zone. A month, a quarter or a year is its first day."""
+        return read_dates(self.cells, self.date_order, self.place)
+
+    @cached_property
+    def _plain(self) -> NDArray[np.float64] | None:
+        return numeric.plain_numbers(self.cells)
+
+    @cached_property
+    def _numbers(self) -> NDArray[np.float64]:
+        plain = self._plain
+        if (
+            plain is None
+            or np.isinf(plain).any()
+            or not numeric.needs_no_decision(self.cells, self.convention)
+        ):
+            return numeric.spelled_numbers(self.cells, self.convention, self.place)
+        return plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +72,28 @@ class Table:
     row_numbers: NDArray[np.int64]
     how_read: str
     skipped: tuple[tuple[int, str], ...] = ()
+    hint: str = ""  # what to try if a column is not found
 
     def find(self, name: str) -> Column:
-        names = [column.name for column in self.columns]
-        for column in sorted(self.columns, key=lambda column: column.name != name):
-            if fold(column.name) == fold(name):
-                return column
-        nearest = get_close_matches(name, names, 1, 0)[0]
-        raise InputError(
-            say(
-                "data.unknown_column_near",
-                source=self.source,
-                name=name,
-                nearest=nearest,
-                columns=", ".join(names),
+        """The column of exactly this name or, failing that, of one that `fold` makes the same."""
+        matches = [column for column in self.columns if column.name == name]
+        matches = matches or [column for column in self.columns if fold(column.name) == fold(name)]
+        if len(matches) > 1:
+            columns = listed(column.name for column in matches)
+            raise InputError(
+                say("data.ambiguous_column", source=self.source, name=quoted(name), columns=columns)
             )
+        if not matches:
+            raise InputError(self._not_found(name))
+        return matches[0]
+
+    def _not_found(self, name: str) -> str:
+        names = {fold(column.name): column.name for column in self.columns}
+        nearest = get_close_matches(fold(name), names, n=1) or [key for key in names if fold(name) in key]
+        sentences = (
+            say("data.unknown_column", source=self.source, name=quoted(name)),
+            say("data.nearest_column", name=quoted(names[nearest[0]])) if nearest else "",
+            say("data.columns", columns=listed(column.name for column in self.columns)),
+            self.hint,
         )
+        return " ".join(filter(None, sentences))
