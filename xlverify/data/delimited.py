@@ -8,7 +8,7 @@ from itertools import islice
 
 from charset_normalizer import from_bytes
 
-from xlverify.data.cells import Grid
+from xlverify.data.cells import Grid, Row
 from xlverify.data.limits import MAX_FILE_ROWS, check_shape
 from xlverify.data.shapes import is_value
 from xlverify.errors import InputError
@@ -47,7 +47,7 @@ def read_text(data: bytes, source: str, encoding: str | None) -> Grid:
     }
     layout = layouts.get(separator) or say("data.layout.other", separator=separator)
     name = encoding.upper().replace("_", "-")
-    hint = "" if name.startswith("UTF") else say("data.hint.encoding", encoding=name)
+    hint = "" if text.isascii() else say("data.hint.encoding", encoding=name)
     return Grid(rows, separator, say("data.read.text", encoding=name, layout=layout), hint)
 
 
@@ -66,12 +66,13 @@ def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
         raise InputError(say("data.wrong_encoding", source=source, encoding=encoding)) from None
 
 
-def _split(text: str, separator: str | None, source: str, strict: bool = False) -> list[list[str]]:
+def _split(text: str, separator: str | None, source: str, strict: bool = False) -> list[Row]:
     lines = io.StringIO(text, newline=None)
     reader = csv.reader(lines, delimiter=separator or "\x1f", skipinitialspace=True, strict=strict)
-    rows: list[list[str]] = []
+    rows: list[Row] = []
     try:
-        rows.extend(islice(reader, MAX_FILE_ROWS + 1))
+        # Tuples of text drop out of garbage collection, which would otherwise take as long as the reading.
+        rows.extend(map(tuple, islice(reader, MAX_FILE_ROWS + 1)))
         if len(rows) > MAX_FILE_ROWS:
             # Excel saves rows that were only formatted, sometimes a million of them.
             check_shape(source, len(rows) * any(map(any, reader)), 0, MAX_FILE_ROWS)
@@ -129,7 +130,7 @@ def _words(line: str) -> list[str]:
     return [bare or inside.replace('""', '"') for inside, bare in _WORD.findall(line)]
 
 
-def _split_aligned(text: str) -> list[list[str]]:
+def _split_aligned(text: str) -> list[Row]:
     """Split at every space, or only at wide gaps where names and headings have spaces of their own."""
     lines = [line.strip().removeprefix("# ") for line in text.splitlines()]
     sample = [line for line in lines[:200] if _is_aligned(line)] or lines[:1]

@@ -134,4 +134,12 @@ def _name_columns(
         columns = [cells for cells in columns if not is_blank(cells)]
         return default_headings(len(columns)), columns
     kept = [j for j, cells in enumerate(columns) if text_of(names[j]) or not is_blank(cells)]
-    return headings_from([names[j] for j in kept]), [columns[j] for j in kept]
+    headings = [
+        heading if text_of(names[j]) or not _counts_rows(columns[j]) else Heading(heading.name, is_index=True)
+        for j, heading in zip(kept, headings_from([names[j] for j in kept]), strict=True)
+    ]
+    return headings, [columns[j] for j in kept]
+
+
+def _counts_rows(cells: Sequence[Cell]) -> bool:
+    return any(all(text_of(cell) == str(n) for n, cell in enumerate(cells, first)) for first in (0, 1))

@@ -35,6 +35,8 @@ def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
     except BaseException as error:  # a panic in the Rust library is no Exception
         if isinstance(error, PasswordError) or _ENCRYPTED in data:
             raise InputError(say("data.encrypted", source=source)) from None
+        if "Cell limit" in str(error):
+            raise InputError(say("data.too_many_cells", source=source)) from None
         raise InputError(say("data.damaged", source=source)) from None
 
     others = [other for other in book.sheet_names if other != sheet.name]
