@@ -1,0 +1,16 @@
+"""One file per derivation. To add a model, write its file and its texts, and list it here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from xlverify.settings import Settings
+
+if TYPE_CHECKING:
+    from xlverify.models.model import Model
+
+_CLASSES = {"linear": "linear.LeastSquares"}
+
+
+def model_for(settings: Settings) -> "type[Model]":
+    module, name = _CLASSES[settings.model].split(".")
+    return cast("type[Model]", getattr(import_module(f"{__name__}.{module}"), name))

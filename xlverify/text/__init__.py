@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from xlverify.errors import InputError
+
 LANGUAGES = ("en",)
 
 _language: ContextVar[str] = ContextVar("language", default="en")
@@ -23,6 +25,8 @@ def language() -> str:
 @contextmanager
 def speaking(lang: str) -> Iterator[None]:
     """Make `say` use this language inside the block."""
+    if lang not in LANGUAGES:
+        raise InputError(say("options.choice", option="--lang", value=lang, choices=", ".join(LANGUAGES)))
     token = _language.set(lang)
     try:
         yield

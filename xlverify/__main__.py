@@ -1,0 +1,3 @@
+from xlverify.cli import run
+
+run()

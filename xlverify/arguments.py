@@ -1,0 +1,119 @@
+"""The command line's grammar and help."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from xlverify.errors import InputError
+from xlverify.settings import ENGINES, METHODS, MODELS
+from xlverify.text import LANGUAGES, say
+from xlverify.version import VERSION
+
+MANY: dict[str, Any] = {"action": "append"}
+SWITCH: dict[str, Any] = {"action": "store_true"}
+
+# Each group of options, with what argparse needs to know. The help is in the catalogue.
+GROUPS: dict[str, dict[str, dict[str, Any]]] = {
+    "columns": {
+        "--y": {"metavar": "COL"},
+        "--x": {"metavar": "COL", **MANY},
+        "--categorical": {"metavar": "COL", **MANY},
+        "--no-intercept": {"dest": "intercept", "action": "store_false"},
+        "--degree": {"metavar": "D"},
+        "--predict": {"metavar": "V[,V...]", **MANY},
+    },
+    "model": {
+        "--model": {"metavar": "|".join(MODELS)},
+        "--method": {"metavar": "|".join(METHODS)},
+        "--digits": {"metavar": "N"},
+        "--guess": {"metavar": "V,V,...", **MANY},
+        "--true-theta": {"metavar": "V,V,..."},
+    },
+    "reading": {
+        "--sheet": {"metavar": "NAME"},
+        "--encoding": {"metavar": "NAME"},
+        "--decimal": {"metavar": "point|comma"},
+        "--date-order": {"metavar": "dmy|mdy|ymd"},
+        "--header": {"action": argparse.BooleanOptionalAction},
+    },
+    "naming": {
+        "--name": {"metavar": "NAME"},
+        "--title": {"metavar": "TEXT"},
+        "--introduction": {"metavar": "TEXT"},
+    },
+    "engines": {"--engine": {"metavar": "|".join(ENGINES), **MANY}},
+    "output": {
+        "--out": {"metavar": "DIR"},
+        "--lang": {"metavar": "|".join(LANGUAGES)},
+        "--json": SWITCH,
+        "--open": SWITCH,
+    },
+}
+
+# Each command's positional arguments, as (name, metavar, count), and its groups of options.
+COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
+    "demo": ([("lessons", "LESSON", "*")], ["engines", "output"]),
+    "build": ([("files", "DATA", "+")], ["columns", "model", "reading", "naming", "engines", "output"]),
+    "verify": ([("files", "BOOK.xlsx", "+")], ["engines", "output"]),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **details: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(
+            formatter_class=formatter, argument_default=argparse.SUPPRESS, allow_abbrev=False, **details
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(say("cli.usage_error", message=message, command=self.prog))
+
+
+def parse(arguments: Sequence[str]) -> dict[str, Any]:
+    """Only the options that were given, under the names that the Python API uses."""
+    parser = Parser(prog="xlverify", description=say("cli.about"), epilog=say("cli.examples"))
+    parser.add_argument("--version", action="version", version=f"xlverify {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title=say("cli.groups.commands"))
+    for command, (positionals, groups) in COMMANDS.items():
+        about = say(f"cli.{command}.about")
+        usage = " ".join(
+            ["%(prog)s", *(_usage(metavar, count) for _, metavar, count in positionals), "[options]"]
+        )
+        own = commands.add_parser(
+            command, help=about, description=about, usage=usage, prog=f"xlverify {command}"
+        )
+        own.epilog = say(f"cli.{command}.examples")
+        for name, metavar, count in positionals:
+            own.add_argument(name, metavar=metavar, nargs=count, help=say(f"cli.{command}.{name}"))
+        for group in groups:
+            section = own.add_argument_group(say(f"cli.groups.{group}"))
+            for option, details in GROUPS[group].items():
+                section.add_argument(
+                    option, help=say(f"cli.options.{option[2:]}").replace("%", "%%"), **details
+                )
+    options = vars(parser.parse_args(_joined_negatives(arguments) or ["--help"]))
+    if not options.get("command"):
+        parser.error("COMMAND")
+    return options
+
+
+def _usage(metavar: str, count: str | None) -> str:
+    return {"*": f"[{metavar}...]", "+": f"{metavar}..."}.get(count or "", metavar)
+
+
+def _joined_negatives(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the -5,3 of `--predict -5,3` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and re.match(r"-\.?\d", argument) and re.fullmatch(r"--[\w-]+", joined[-1]):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
+def language_in(arguments: Sequence[str]) -> str:
+    """Needed before parsing, since help and usage errors are in that language too."""
+    chosen = re.findall(r"\0--lang[=\0]([^\0]*)", "\0" + "\0".join(arguments))
+    return str(chosen[-1]) if chosen else "en"

@@ -1,0 +1,158 @@
+"""Build: from a table to a calculated, checked and reported workbook."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xlverify.algebra.derivation import Values
+from xlverify.checks.conclusion import conclude
+from xlverify.checks.examination import Examination
+from xlverify.checks.verification import Verification
+from xlverify.data.observations import Observations, Selection, cell_text
+from xlverify.data.reading import read_table
+from xlverify.destination import claim, file_stem
+from xlverify.engines import ironcalc
+from xlverify.errors import InputError
+from xlverify.findings import Finding
+from xlverify.models import model_for
+from xlverify.models.model import Model
+from xlverify.models.reference import Reference
+from xlverify.report.pages import write_reports
+from xlverify.settings import Settings, engine_names, listed
+from xlverify.text import say, speaking
+from xlverify.text.figures import some_of
+from xlverify.workbook.formulas import Areas
+from xlverify.workbook.writer import Skeleton
+
+READING_OPTIONS = ("sheet", "encoding", "decimal", "date_order", "header")
+
+
+class Written(NamedTuple):
+    model: Model
+    areas: Areas
+    inputs: Values
+    reference: Reference
+
+
+def build(
+    data: Any,
+    y: Any = None,
+    x: str | Sequence[str] | None = None,
+    *,
+    predict: Any = None,
+    categorical: str | Sequence[str] | None = None,
+    out: str | os.PathLike[str] = "output",
+    name: str | None = None,
+    title: str | None = None,
+    introduction: str = "",
+    lang: str = "en",
+    engine: str | Sequence[str] = "ironcalc",
+    **options: Any,
+) -> Verification:
+    """Write a workbook that fits a model step by step, have it calculated, and report on it.
+
+    `data` is a path, a DataFrame, a mapping of columns or an array. `y` names the target column,
+    or holds its values, in which case `data` holds only features. `predict` lists new rows.
+    `title` and `introduction` head the workbook and the report.
+    `options` are those of the command line, such as `degree=2` or `intercept=False`.
+    Raises `InputError`, with nothing written, on bad input.
+    """
+    with speaking(lang):
+        engines = engine_names(engine)
+        observations, settings = load(data, y, x, predict, categorical, options)
+        model = model_for(settings).for_data(observations, settings)
+        is_file = isinstance(data, str | os.PathLike) and data != "-"
+        stem = file_stem(name or "-".join([Path(data).stem if is_file else "data", *settings.file_tags]))
+        source = Path(data).resolve() if is_file else _digest(observations)
+        identity = repr((source, observations.design, observations.X_new.tolist(), settings, lang, engines))
+        identity += repr((title, introduction))
+        identity += repr([options.get(option) for option in READING_OPTIONS])
+
+        with claim(Path(out), stem, identity) as destination:
+            path = destination.staged(destination.workbook)
+            examination = Examination(*write_workbook(model, observations, path, title, introduction))
+            examination.run(path, engines)
+            remarks = _remarks(observations)
+            if destination.stem != stem:
+                remarks.append(Finding("renamed", say("files.renamed", taken=stem, used=destination.stem)))
+            verification = conclude(examination, path, remarks)
+            verification = replace(
+                verification, workbook=destination.workbook, left_out=observations.left_out
+            )
+            verification = replace(verification, title=title or verification.title, introduction=introduction)
+            return write_reports(verification, destination, destination.workbook.name)
+
+
+def load(
+    data: Any, y: Any, x: Any, predict: Any, categorical: Any, options: dict[str, Any]
+) -> tuple[Observations, Settings]:
+    settings = Settings.of({key: value for key, value in options.items() if key not in READING_OPTIONS})
+    model = model_for(settings)
+    model.check_settings(settings)
+    if y is not None and not isinstance(y, str | int):
+        data, y = _with_target(data, y)
+    table = read_table(data, **{key: options[key] for key in READING_OPTIONS if key in options})
+    rows = predict.to_numpy() if hasattr(predict, "columns") else predict
+    names = [[str(each) for each in listed(given)] for given in (x, categorical)]
+    selection = Selection(None if y is None else str(y), names[0], names[1], listed(rows))
+    observations = model.observe(table, selection, settings)
+    return replace(observations, source=cell_text(observations.source)), settings
+
+
+def _with_target(features: Any, target: Any) -> tuple[Any, str]:
+    """One table from X and y as scikit-learn takes them."""
+    import pandas as pd
+
+    try:
+        frame, values = pd.DataFrame(features), np.asarray(target).reshape(-1)
+    except (TypeError, ValueError):
+        raise InputError(say("problem.not_arrays")) from None
+    if len(frame) != len(values):
+        raise InputError(say("problem.unequal_lengths", features=len(frame), target=len(values)))
+    if isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.set_axis([f"x{number + 1}" for number in range(frame.shape[1])], axis=1)
+    name = str(getattr(target, "name", None) or "y")
+    if name in frame.columns:
+        raise InputError(say("problem.used_twice", column=name))
+    return frame.assign(**{name: values}), name
+
+
+def _digest(observations: Observations) -> str:
+    return hashlib.sha256(observations.X.tobytes() + observations.y.tobytes()).hexdigest()
+
+
+def _remarks(observations: Observations) -> list[Finding]:
+    rows = [row for row, _ in observations.left_out]
+    dropped = [Finding("rows-dropped", say("problem.rows_dropped", count=len(rows), rows=some_of(rows)))]
+    return [*observations.remarks, *dropped[: len(rows)]]
+
+
+def write_workbook(
+    model: Model, observations: Observations, path: Path, title: str | None = None, introduction: str = ""
+) -> Written:
+    """Have IronCalc calculate a draft, and store its results. Nothing is checked here."""
+    reference = model.reference(model.frame.inputs(observations))
+    model = model.more_careful(None, reference) or model
+    draft = path.with_name("draft.tmp.xlsx")
+    while True:
+        inputs = model.frame.inputs(observations)
+        inputs |= model.frame.snapshots(inputs, reference)
+        model.frame.headline.notes += [cell_text(introduction, 2000)] * bool(introduction)
+        skeleton = Skeleton(model.derivation, cell_text(title or model.title), model.recipe.as_json())
+        draft.write_bytes(skeleton.draft(inputs))
+        calculation = next(ironcalc.calculate(draft, []))
+        draft.unlink()
+        better = model.more_careful(calculation.read(skeleton.areas["theta"]).numbers, reference)
+        if better is None:
+            break
+        model = better
+    calculated = [name for name, block in model.derivation.blocks.items() if block.parts]
+    path.write_bytes(
+        skeleton.finished(inputs, {name: calculation.read(skeleton.areas[name]) for name in calculated})
+    )
+    return Written(model, skeleton.areas, inputs, reference)

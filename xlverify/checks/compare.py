@@ -1,0 +1,86 @@
+"""Hold an engine's result for one step against numpy's, calculated from the engine's own inputs."""
+
+import numpy as np
+
+from xlverify.algebra.blocks import Block, region
+from xlverify.algebra.bounds import EXACT, SAFETY, Array, Bounded
+from xlverify.algebra.derivation import Derivation, Values
+from xlverify.algebra.expr import Cells, Expr, Reader
+from xlverify.checks.verification import Outcome
+
+# Numbers this small lose digits to underflow, or are flushed to zero.
+_UNDERFLOW = 1e-290
+
+
+def check_steps(derivation: Derivation, values: Values, precision: float) -> dict[str, Outcome]:
+    def read(cells: Cells) -> Bounded:
+        source = region(cells)
+        value = values[source.block.name][source.window]
+        if not precision or source.block.levels:
+            return Bounded(value)
+        return Bounded(value, precision * np.abs(value))
+
+    with np.errstate(all="ignore"):
+        return {
+            name: _check_block(block, values[name], read, precision)
+            for name, block in derivation.blocks.items()
+            if not block.is_given and block.role != "message"
+        }
+
+
+def _check_block(block: Block, found: Array, read: Reader, precision: float) -> Outcome:
+    outcomes = []
+    if block.constants is not None:
+        wanted = np.where(np.isnan(block.constants), found, block.constants)
+        if not np.array_equal(wanted, found, equal_nan=True):
+            outcomes.append(compare(found, Bounded(wanted, EXACT), precision))
+    for cells, expr in block.parts:
+        outcome = check_formula(expr, found[cells.window], read, precision)
+        outcomes.append(outcome._replace(cell=(cells.row + outcome.cell[0], cells.column + outcome.cell[1])))
+    for status in ("differs", "refused", "skipped", "unbounded"):
+        for outcome in outcomes:
+            if outcome.status == status:
+                return outcome
+    return max(outcomes, key=lambda each: each.error / (each.allowed or 1), default=Outcome("agrees"))
+
+
+def check_formula(expr: Expr, found: Array, read: Reader, precision: float) -> Outcome:
+    expected = expr.evaluate(read)
+    outcome = compare(found, expected, precision)
+    if outcome.status == "differs" or np.isnan(found).all():
+        # Engines differ over text and errors in a range, so such a step proves nothing either way.
+        sources = [node for node in expr.nodes() if isinstance(node, Cells)]
+        if np.isnan(outcome.expected) and any(np.isnan(read(cells).value).any() for cells in sources):
+            return Outcome("skipped")
+    return outcome
+
+
+def compare(found: Array, expected: Bounded, precision: float) -> Outcome:
+    wanted = np.broadcast_to(expected.value, found.shape)
+    error = np.abs(found - wanted)
+    allowed = SAFETY * expected.error + 2 * precision * np.abs(wanted) + _UNDERFLOW
+    within = error <= allowed
+
+    def at(index: np.intp) -> tuple[float, float, tuple[int, int], float]:
+        row, column = divmod(int(index), found.shape[1])
+        return (
+            float(error[row, column]),
+            float(allowed[row, column]),
+            (row, column),
+            float(wanted[row, column]),
+        )
+
+    if within.all() and np.isfinite(allowed).all():
+        return Outcome("agrees", *at((error / allowed).argmax()))
+    no_number, none_wanted = np.isnan(found), np.isnan(wanted)
+    if expected.fragile and no_number.all():
+        return Outcome("refused")
+    is_open = np.isinf(expected.spread) | (~none_wanted & ~np.isfinite(allowed))
+    wrong = ~(within | is_open | (no_number & none_wanted))
+    if wrong.any():
+        return Outcome("differs", *at(wrong.argmax()))
+    if is_open.any():
+        return Outcome("unbounded")
+    if no_number.all():
+        return Outcome("agrees", expected=np.nan)
+    return Outcome("agrees", *at(np.nanargmax(error / allowed)))

@@ -1,0 +1,123 @@
+"""The command line: arguments in, calls to the public API, exit code out."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import xlverify
+from xlverify import console
+from xlverify.arguments import language_in, parse
+from xlverify.errors import InputError
+from xlverify.text import say, speaking
+
+if TYPE_CHECKING:
+    from xlverify.checks.verification import Verification
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+Options = dict[str, Any]
+# The exit code, and the page that --open shows.
+Outcome = tuple[int, Path | None]
+
+
+def run() -> NoReturn:
+    # The matrices are small: threads would only compete with our own second process.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    code = main(sys.argv[1:])
+    # All is written and closed. Unloading numpy and openpyxl would add a tenth to a short run.
+    os._exit(code)
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        with speaking(language_in(arguments)):
+            options = parse(arguments)
+            command, as_json, to_open = (
+                options.pop("command"),
+                options.pop("json", False),
+                options.pop("open", False),
+            )
+            code, page = _COMMANDS[command](options, as_json)
+    except InputError as error:
+        console.show_error(error)
+        return BAD_INPUT
+    except (KeyboardInterrupt, BrokenPipeError):
+        return INTERRUPTED
+    if to_open and page:
+        import webbrowser
+
+        webbrowser.open(page.resolve().as_uri())
+    return code
+
+
+def call(command: str, file: str, options: Options) -> "Verification":
+    result: Verification = getattr(xlverify, command)(file, **options)
+    return result
+
+
+def _results(command: str, files: list[str], options: Options) -> "Iterator[Verification | InputError]":
+    from xlverify.report.pictures import painter_standing_by
+    from xlverify.workers import WorkerLost, in_parallel
+
+    if len(files) == 1:
+        with painter_standing_by():
+            yield call(command, files[0], options)
+        return
+    if "-" in files or "name" in options:
+        raise InputError(say("cli.one_table_only"))
+    jobs = [(command, file, options) for file in files]
+    with contextlib.closing(in_parallel(call, jobs)) as results:
+        for done, (file, result) in enumerate(zip(files, results, strict=True), 1):
+            if isinstance(result, WorkerLost):
+                result = InputError(say("cli.lost"))
+            is_unnamed = isinstance(result, InputError) and Path(file).name not in str(result)
+            yield InputError(f"{file}: {result}") if is_unnamed else result
+            console.show_progress(done, len(files))
+
+
+def _on_each_file(command: str) -> Callable[[Options, bool], Outcome]:
+    def handle(options: Options, as_json: bool) -> Outcome:
+        from xlverify.findings import EXIT_CODES, worst
+
+        files = list(dict.fromkeys(options.pop("files")))
+        verdicts, pages, has_bad_input = [], [], False
+        for result in _results(command, files, options):
+            if isinstance(result, InputError):
+                console.show_error(result)
+                has_bad_input = True
+                continue
+            verdicts.append(result.verdict)
+            pages.append(result.html)
+            if as_json:
+                console.show_json(result.as_json())
+            elif len(files) == 1 or result.problems:
+                console.show_summary(result)
+            else:
+                console.show_verdict(result, result.html)
+        return BAD_INPUT if has_bad_input else EXIT_CODES[worst(verdicts)], next(iter(pages), None)
+
+    return handle
+
+
+def _demo(options: Options, as_json: bool) -> Outcome:
+    demo = xlverify.demo(options.pop("lessons", ()), progress=console.show_progress, **options)
+    for shown in demo.lessons:
+        for result in shown.results:
+            if as_json:
+                console.show_json({"lesson": shown.name, **result.as_json()})
+            else:
+                remark = "" if result.verdict == "verified" or not shown.is_as_meant else say("cli.as_meant")
+                console.show_verdict(result, f"{result.workbook} {remark}".strip())
+    if not as_json:
+        console.show(say("cli.start_here", page=demo.index))
+    return demo.exit_code, demo.index
+
+
+_COMMANDS = {"demo": _demo, "build": _on_each_file("build"), "verify": _on_each_file("verify")}

@@ -1,0 +1,137 @@
+"""Write a workbook and its reports together, and never over anything that someone would miss.
+
+The last line of an HTML page lists digests of the options and of each file written with it. A set
+of files is replaced only by the same options, and only while every file is still on that list.
+"""
+
+import contextlib
+import hashlib
+import itertools
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from xlverify.errors import InputError
+from xlverify.text import say
+
+_SEAL = re.compile(rb"<!-- xlverify ([0-9a-f ]+) -->\n\Z")
+_NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]+')
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
+_ABANDONED_AFTER_SECONDS = 6 * 3600
+
+
+def file_stem(text: str) -> str:
+    """A name that every file system accepts."""
+    stem = _NOT_IN_NAMES.sub("_", text).encode()[:180].decode(errors="ignore").strip(" .") or "_"
+    return f"_{stem}" if _RESERVED_ON_WINDOWS.fullmatch(stem) else stem
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class Destination:
+    def __init__(self, folder: Path, stem: str, options: str, has_workbook: bool) -> None:
+        self.stem, self._options = stem, digest(options.encode(errors="backslashreplace"))
+        self.workbook, self.html, self.markdown = (folder / f"{stem}.{end}" for end in ("xlsx", "html", "md"))
+        self.pictures = folder / f"{stem}-plots"
+        # Files are made here and then moved into place. While it exists, the name is taken.
+        self.scratch = folder / f".{stem}.tmp"
+        self._paths = [*[self.workbook] * has_workbook, self.markdown, self.pictures, self.html]
+
+    def staged(self, path: Path) -> Path:
+        return self.scratch / path.name
+
+    def is_replaceable(self) -> bool:
+        existing = _files(self._paths)
+        if not existing:
+            return True
+        try:
+            page = self.html.read_bytes()
+            seal = _SEAL.search(page)
+            digests = {
+                digest(page[: seal.start()] if seal and path == self.html else path.read_bytes())
+                for path in existing
+            }
+        except OSError:
+            return False
+        return seal is not None and {self._options, *digests} <= set(seal[1].decode().split())
+
+    def refuse_if_open(self) -> None:
+        name = self.workbook.name
+        locks = (f"~${name}", f"~${name[2:]}", f".~lock.{name}#")
+        if self.workbook in self._paths and self.workbook.exists():
+            for lock in locks:
+                if self.workbook.with_name(lock).exists():
+                    raise InputError(say("files.locked", file=self.workbook))
+
+    def publish(self) -> None:
+        staged = [self.staged(path) for path in self._paths]
+        digests = [self._options, *(digest(path.read_bytes()) for path in _files(staged))]
+        with self.staged(self.html).open("ab") as page:
+            page.write(f"<!-- xlverify {' '.join(digests)} -->\n".encode())
+        if not self.is_replaceable():
+            raise InputError(say("files.changed_meanwhile", file=self.html.with_suffix("")))
+        for source, path in zip(staged, self._paths, strict=True):
+            try:
+                if path.is_dir():
+                    path.replace(self.scratch / "replaced")
+                if source.exists():
+                    source.replace(path)
+            except PermissionError:
+                raise InputError(say("files.locked", file=path)) from None
+
+
+def _files(paths: list[Path]) -> list[Path]:
+    return [
+        file
+        for path in paths
+        for file in (sorted(path.iterdir()) if path.is_dir() and path.name.endswith("-plots") else [path])
+        if file.exists()
+    ]
+
+
+@contextlib.contextmanager
+def claim(folder: Path, stem: str, options: str, *, has_workbook: bool = True) -> Iterator[Destination]:
+    """The first of stem, stem-2, stem-3, … that is free. Its staged files are published on success."""
+    with writing_in(folder):
+        for number in itertools.count(1):
+            destination = Destination(
+                folder, stem if number == 1 else f"{stem}-{number}", options, has_workbook
+            )
+            if destination.is_replaceable() and _reserve(destination.scratch):
+                break
+        try:
+            destination.refuse_if_open()
+            yield destination
+            destination.publish()
+        finally:
+            shutil.rmtree(destination.scratch, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Make a folder, give a failure to write a plain message, and leave no new folder empty."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(say("files.cannot_write", folder=folder, reason=error.strerror)) from None
+    finally:
+        for path in made:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+
+
+def _reserve(scratch: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            shutil.rmtree(scratch)
+    try:
+        scratch.mkdir(parents=True)
+    except FileExistsError:
+        return False
+    return True

@@ -1,0 +1,78 @@
+"""IronCalc, in this process."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import repeat
+from pathlib import Path
+
+import ironcalc
+
+from xlverify.engines.protocol import Calculation, Edits, EngineError
+from xlverify.text import say
+from xlverify.workbook.area import Area, Grid
+
+PROGRAM = f"IronCalc {ironcalc.__version__}"
+
+
+def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
+    book = Book(path)
+    for edit in ({}, *edits):
+        book.edit(edit)
+        yield Calculation(PROGRAM, book.read)
+
+
+class Book:
+    """A loaded workbook. Until the first `edit`, it holds the values stored in the file."""
+
+    def __init__(self, path: Path) -> None:
+        with _contained():
+            self._model = ironcalc.load_from_xlsx(str(path), "en", "UTC")
+        sheets = self._model.get_worksheets_properties()
+        self._sheets = {sheet["name"]: index for index, sheet in enumerate(sheets)}
+
+    def edit(self, edits: Edits) -> None:
+        """Type these contents into the cells, and recalculate everything."""
+        model = self._model
+        with _contained():
+            for area, contents in edits.items():
+                sheet, rows = self._sheets[area.sheet], range(area.row, area.last_row + 1)
+                for column, numbers in enumerate(contents.numbers.T.tolist(), area.column):
+                    for row, number in zip(rows, numbers, strict=True):
+                        if number == number:
+                            model.update_cell_with_number(sheet, row, column, number)
+                for (down, across), text in contents.texts.items():
+                    model.update_cell_with_text(sheet, area.row + down, area.column + across, text)
+            model.evaluate()
+
+    def read(self, area: Area) -> Grid:
+        value, sheet = self._model.get_cell_value, repeat(self._sheets[area.sheet])
+        rows, columns = range(area.row, area.last_row + 1), range(area.column, area.last_column + 1)
+        if area.height >= area.width:
+            return Grid.from_columns([list(map(value, sheet, rows, repeat(column))) for column in columns])
+        across = Grid.from_columns([list(map(value, sheet, repeat(row), columns)) for row in rows])
+        return Grid(across.numbers.T, {(row, column): text for (column, row), text in across.texts.items()})
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """Keep IronCalc's remarks off the process's output, and turn its panics into errors."""
+    for stream in (sys.__stdout__, sys.__stderr__):
+        if stream:
+            stream.flush()
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    silence = os.open(os.devnull, os.O_WRONLY)
+    try:
+        for descriptor in originals:
+            os.dup2(silence, descriptor)
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise EngineError(say("engines.failed", engine=PROGRAM, reason=error)) from None
+    finally:
+        for descriptor, original in originals.items():
+            os.dup2(original, descriptor)
+            os.close(original)
+        os.close(silence)

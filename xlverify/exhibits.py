@@ -1,0 +1,49 @@
+"""What a report shows, as plain data: plots, tables and the sections that hold them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from xlverify.algebra.bounds import Array
+
+# From Okabe and Ito's palette, which readers with any colour vision can tell apart.
+DATA_COLOUR, MARK_COLOUR = "#0072B2", "#222222"
+COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#0072B2")
+
+# A band has two columns of y. A rule is a level line across the plot.
+LayerStyle = Literal["points", "line", "dashed", "marks", "band", "rule"]
+
+
+class Layer(NamedTuple):
+    style: LayerStyle
+    x: Array
+    y: Array
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    x_title: str
+    y_title: str
+    layers: Sequence[Layer]
+    log_x: bool = False
+    log_y: bool = False
+
+
+class Listing(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # The columns after these hold numbers.
+    text_columns: int = 1
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    paragraphs: Sequence[str] = ()
+    tables: Sequence[Listing] = ()
+    plots: Sequence[Plot] = ()
+    mathematics: str = ""
+    code: str = ""

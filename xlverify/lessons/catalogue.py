@@ -1,0 +1,51 @@
+"""The built-in lessons: data and options. Their words are under "lessons" in the text catalogue."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xlverify.findings import Verdict
+
+# New York State Department of Conservation and US National Weather Service, 1973, from R's datasets.
+AIR_QUALITY = Path(__file__).with_name("airquality.csv")
+
+
+class Run(NamedTuple):
+    options: Mapping[str, Any]
+    verdict: Verdict = "verified"
+    suffix: str = ""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    data: Any
+    runs: tuple[Run, ...]
+
+
+def lesson(data: Any, verdict: Verdict = "verified", **options: Any) -> Lesson:
+    return Lesson(data, (Run(options, verdict),))
+
+
+def _noisy_line() -> dict[str, Any]:
+    random = np.random.RandomState(42)
+    x = 2 * random.rand(100)
+    return {"x": x, "y": 4 + 3 * x + random.randn(100)}
+
+
+LESSONS = {
+    "three-points": lesson(
+        {"x": [1.09521816, 1.40637785, 1.06414927], "y": [6.00397116, 8.4618674, 9.23386642]}
+    ),
+    "noisy-line": lesson(_noisy_line(), predict=[0, 2], true_theta=[4, 3]),
+    "study-hours": lesson(
+        {
+            "hours": [1, 2, 3, 4, 5, 7, 8, 10, 12, 13, 14, 15, 18, 20, 25, 28, 30],
+            "score": [5, 7, 20, 31, 40, 44, 46, 49, 60, 62, 70, 80, 85, 91, 92, 97, 98],
+        },
+        guess=[(-7, 5), (-10, 4), (3, 2), (8, 1)],
+    ),
+    "ozone": lesson(AIR_QUALITY, y="Ozone", x="Temp", predict=[75]),
+}

@@ -1,0 +1,97 @@
+"""Build the lessons through the public API, and an index page over them."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from xlverify.checks.verification import Verification
+from xlverify.destination import claim
+from xlverify.errors import InputError
+from xlverify.findings import EXIT_CODES, worst
+from xlverify.lessons.catalogue import LESSONS
+from xlverify.settings import engine_names, listed
+from xlverify.text import say, speaking
+from xlverify.workers import WorkerLost, in_parallel
+
+
+@dataclass(frozen=True)
+class ShownLesson:
+    name: str
+    results: Sequence[Verification]
+
+    @property
+    def is_as_meant(self) -> bool:
+        return [result.verdict for result in self.results] == [run.verdict for run in LESSONS[self.name].runs]
+
+
+@dataclass(frozen=True)
+class Demo:
+    index: Path
+    lessons: Sequence[ShownLesson]
+
+    @property
+    def exit_code(self) -> int:
+        surprises = [
+            result.verdict for each in self.lessons if not each.is_as_meant for result in each.results
+        ]
+        return (EXIT_CODES[worst(surprises)] or 1) if surprises else 0
+
+
+def demo(
+    lessons: str | Sequence[str] = (),
+    *,
+    out: str | os.PathLike[str] = "output",
+    lang: str = "en",
+    engine: str | Sequence[str] = "ironcalc",
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Demo:
+    """Build the named lessons, or all of them, with an index.html."""
+    with speaking(lang):
+        names = list(dict.fromkeys(map(_known, listed(lessons)))) or list(LESSONS)
+        common = {"out": out, "lang": lang, "engine": engine_names(engine)}
+        jobs = [(name, index, common) for name in names for index in range(len(LESSONS[name].runs))]
+        results: dict[str, list[Verification]] = {name: [] for name in names}
+        with contextlib.closing(in_parallel(build_run, jobs)) as built:
+            for done, ((name, _, _), result) in enumerate(zip(jobs, built, strict=True), 1):
+                if isinstance(result, InputError | WorkerLost):
+                    raise InputError(
+                        f"{name}: {say('cli.lost') if isinstance(result, WorkerLost) else result}"
+                    )
+                results[name].append(result)
+                progress(done, len(jobs))
+        shown = [ShownLesson(name, found) for name, found in results.items()]
+        return Demo(_write_index(shown, Path(out), lang), shown)
+
+
+def _known(name: str) -> str:
+    if name.lower() not in LESSONS:
+        nearest = get_close_matches(name.lower(), LESSONS, 1, 0)[0]
+        raise InputError(say("lessons.unknown", name=name, nearest=nearest, names=", ".join(LESSONS)))
+    return name.lower()
+
+
+def build_run(name: str, index: int, common: dict[str, Any]) -> Verification:
+    from xlverify.building import build
+
+    run = LESSONS[name].runs[index]
+    introduction = {"title": say(f"lessons.{name}.title"), "introduction": say(f"lessons.{name}.text")}
+    return build(LESSONS[name].data, name=name + run.suffix, **introduction, **run.options, **common)
+
+
+def _write_index(lessons: Sequence[ShownLesson], out: Path, lang: str) -> Path:
+    from xlverify.report.pages import render
+
+    pictures = {
+        lesson.name: (html.parent / f"{html.stem}-plots" / "fit.svg").read_bytes()
+        for lesson in lessons
+        if (html := lesson.results[0].html) and lesson.results[0].plot
+    }
+    with claim(out, "index", f"demo {lang}", has_workbook=False) as destination:
+        destination.staged(destination.html).write_bytes(
+            render("index.html.j2", lessons=lessons, pictures=pictures)
+        )
+    return destination.html

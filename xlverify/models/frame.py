@@ -1,0 +1,228 @@
+"""The sheets that every model's workbook has: the data, the summary and the live checks."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from xlverify.algebra.blocks import Block, Region, beside
+from xlverify.algebra.bounds import Array
+from xlverify.algebra.derivation import Derivation, Section, Values
+from xlverify.algebra.expr import Expr, Number, Operand
+from xlverify.algebra.functions import (
+    NO_VALUE,
+    absolute,
+    count,
+    if_error,
+    joined,
+    largest,
+    row_count,
+    row_numbers,
+    six_digits,
+    sqrt,
+    total,
+    where,
+)
+from xlverify.data.design import Term
+from xlverify.data.observations import Observations
+from xlverify.errors import InputError
+from xlverify.models import nudges
+from xlverify.models.recipe import Recipe
+from xlverify.models.reference import Reference
+from xlverify.settings import flag
+from xlverify.text import say
+
+WATCHED_ROWS = 200
+TERMS_IN_EQUATION = 12
+# Relative to the data's size: above the rounding of any engine, and of a save with 15 digits.
+UNCHANGED = 1e-12
+GAP: dict[str, Any] = {"role": "check", "number_format": "scientific"}
+
+
+class Frame:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.design = recipe, recipe.design
+        self.terms = self.design.labels
+        self.derivation = Derivation()
+        self.summary = self.derivation.sheet("summary", "panel", 0)
+        self.headline = self.summary.section()
+        self.coefficients = self.summary.section("coefficients", self.terms)
+        self.settings = self.summary.section("settings")
+        self.fit = self.summary.section("fit")
+        new_rows = [str(number + 1) for number in range(max(recipe.predictions, 1))]
+        self.predictions = self.summary.section("predictions", new_rows)
+        self.verdicts = self.summary.section("checks")
+        self.steps = self.derivation.sheet("steps", "steps", 20).section()
+        self.checks = self.derivation.sheet("checks", "steps", 80).section()
+        self.chart_data = self.derivation.sheet("chart", "rows", 90).section()
+        self.data = self.derivation.sheet("data", "rows", 10).section()
+        self.data.sheet.is_numbered = self.checks.sheet.is_reported = False
+        self._add_inputs(len(new_rows))
+        self.coefficients.notes += [
+            say("sheets.baseline", column=name, level=level) for name, level in self.design.baselines
+        ]
+
+    def _add_inputs(self, new_rows: int) -> None:
+        design, rows = self.design, self.recipe.rows
+        names = [feature.name for feature in design.features]
+        y_levels = {0: design.target.levels} if design.target.levels else {}
+
+        def given(section: Section, name: str, height: int, columns: list[str], symbol: str) -> Block:
+            levels = y_levels if name == "y_data" else design.levels
+            block = section.table(name, (height, len(columns)), role="input", symbol=symbol, columns=columns)
+            block.levels, block.nudge, block.is_essential = (
+                levels,
+                nudges.jitter(levels),
+                section is self.data,
+            )
+            return block
+
+        self.data.table("source_row", (rows, 1), role="snapshot", columns=[say("sheets.source_row")])
+        self.X = given(self.data, "X_data", rows, names, "X")
+        self.y = given(self.data, "y_data", rows, [design.target.name], "y")
+        self.X_new = given(self.predictions, "X_new", new_rows, names, r"X_{\mathrm{new}}")
+        self.below = self.data.table("below_data", (WATCHED_ROWS, len(names) + 1), role="spare")
+        self.levels = {
+            index: self.checks.constant(
+                f"levels_{index + 1}",
+                np.arange(len(levels)),
+                key="levels",
+                rows=[design.features[index].name],
+                levels=dict.fromkeys(range(len(levels)), levels),
+            )
+            for index, levels in design.levels.items()
+        }
+        self.X.choices = self.X_new.choices = self.levels
+        self.tolerance = self.checks.setting("tolerance", 1e-6, nudges.scaled(1.5), number_format="general")
+
+    def design_matrix(self, features: Region) -> Expr:
+        """The terms for some rows of features: the ones, then each feature's powers or dummies."""
+
+        def kind(term: Term) -> tuple[int, int]:
+            is_plain = term.level is None and self.design.degree == 1
+            return term.power, -1 if is_plain else term.feature
+
+        pieces: list[Expr] = []
+        for (power, _), group in groupby(self.design.terms, kind):
+            first, *others = group
+            columns = features[:, first.feature : (others or [first])[-1].feature + 1]
+            if power == 0:
+                pieces.append(Number(1, (features.shape[0], 1)))
+            elif first.level is not None:
+                pieces.append(where(columns.equals(self.levels[first.feature][:, first.level :]), 1, 0))
+            else:
+                pieces.append(columns if power == 1 else columns**power)
+        return beside(*pieces)
+
+    def design_step(self) -> Block:
+        design = self.design
+        key = "X_b_terms" if design.degree > 1 or design.levels else "X_b" if design.intercept else "X_b_bare"
+        matrix = self.design_matrix(self.X)
+        return self.steps.step("X_b", matrix, symbol="X_b", key=key, columns=self.terms, examples=(0, 1))
+
+    def per_term(self, name: str, values: Sequence[float]) -> Sequence[float]:
+        if len(values) != len(self.terms):
+            terms = ", ".join(self.terms)
+            raise InputError(say("options.per_term", option=flag(name), given=len(values), terms=terms))
+        return values
+
+    def show_answer(self, theta: Block, X_b: Block, y: Block, left_side: str = "") -> None:
+        """Put θ on the summary beside numpy's. `y` is the target as numbers."""
+        self.headline.step("equation", self._equation(theta, left_side), role="message")
+        self.coefficients.step("theta_shown", theta, role="answer", number_format="general")
+        numpy_theta = self.coefficients.table(
+            "theta_numpy", theta.shape, role="snapshot", number_format="general"
+        )
+        if truth := self.recipe.settings.true_theta:
+            self.coefficients.constant(
+                "theta_true", np.c_[[self.per_term("true_theta", truth)]].T, role="snapshot"
+            )
+        changed = self._watch_inputs(X_b if self.design.levels else self.X, y)
+        scale = self.checks.table("theta_scale", theta.shape, role="snapshot", rows=self.terms)
+        gap = self.checks.step(
+            "numpy_gap", if_error(largest(absolute(theta - numpy_theta) / scale), 1), **GAP
+        )
+        digits = self.recipe.settings.digits
+        self.verdicts.message(
+            "numpy_status",
+            (changed, say("sheets.status.data_changed")),
+            (gap > 10.0**-digits, say("sheets.status.numpy_differs", digits=digits)),
+            otherwise=say("sheets.status.numpy_agrees", digits=digits),
+        )
+        self._watch_data()
+
+    def _equation(self, theta: Block, left_side: str) -> Expr:
+        pieces: list[Operand] = [f"{left_side or self.design.target.name} = "]
+        for row, term in enumerate(self.design.terms[:TERMS_IN_EQUATION]):
+            sign = where(theta[row] < 0, " − " if row else "−", " + " if row else "")
+            pieces += [sign, six_digits(absolute(theta[row])), *([f" × {term.name}"] if term.power else [])]
+        pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)
+        return if_error(joined(*pieces), NO_VALUE)
+
+    def _watch_inputs(self, X: Block, y: Block) -> Block:
+        """1 once an input differs from what numpy saw, going by a weighted sum of each column."""
+        weights = sqrt(row_numbers(y)).T
+        settings = [block for block in self.derivation.blocks.values() if block.is_essential]
+        rows = [each.T if each.shape[0] > 1 else each for each in settings if each not in (self.X, self.y)]
+        sums = beside(weights @ X, weights @ y, *rows)
+        now = self.checks.step("fingerprint", sums, role="check")
+        then = self.checks.table("fingerprint_then", (2, now.shape[1]), role="snapshot")
+        then.rows = [say("sheets.fingerprint_value"), say("sheets.fingerprint_room")]
+        moved = total(where(absolute(now - then[0]) > then[1], 1, 0))
+        return self.checks.step("inputs_changed", if_error(where(moved > 0.5, 1, 0), 1), role="check")
+
+    def _watch_data(self) -> None:
+        outside = count(self.below) + absolute(row_count(self.y) - self.recipe.rows)
+        rows_outside = self.checks.step("rows_outside", outside, role="check")
+        unusable = self.checks.step("unusable_cells", self._unusable_cells(), role="check")
+        for section, name in ((self.headline, "data_status"), (self.data, "data_warning")):
+            section.message(
+                name,
+                (rows_outside > 0.5, say("sheets.status.rows_outside")),
+                (unusable > 0.5, say("sheets.status.unusable")),
+                otherwise=say("sheets.status.all_rows", rows=self.recipe.rows),
+            )
+
+    def _unusable_cells(self) -> Expr:
+        """Data cells that hold neither a number nor, in a category, one of its levels."""
+        usable = count(self.X) + count(self.y)
+        for index, levels in self.levels.items():
+            column = self.X[:, index]
+            usable = usable - count(column) + total(where(column.equals(levels), 1, 0))
+        return row_count(self.y) * (self.X.shape[1] + 1) - usable
+
+    def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
+        """A live check: a gap that should be zero, and a sentence on the summary."""
+        size = self.checks.step(f"{name}_gap", gap, **GAP)
+        holds = if_error(size < self.tolerance, 0)
+        texts = [say(f"sheets.status.{name}.{outcome}") for outcome in ("held", failure)]
+        self.verdicts.message(f"{name}_status", (holds, texts[0]), otherwise=texts[1])
+
+    def inputs(self, data: Observations) -> dict[str, Array]:
+        """The first contents of every input cell."""
+        settings = {
+            name: block.constants
+            for name, block in self.derivation.blocks.items()
+            if block.is_given and block.constants is not None
+        }
+        typical = [
+            0 if index in self.levels else float(f"{x:.4g}")
+            for index, x in enumerate(np.median(data.X, axis=0))
+        ]
+        X_new = data.X_new if len(data.X_new) else np.array([typical], dtype=float)
+        return settings | {
+            "source_row": data.row_numbers[:, None].astype(float),
+            "X_data": data.X,
+            "y_data": data.y[:, None],
+            "X_new": X_new,
+        }
+
+    def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
+        sizes = {name: np.abs(value) for name, value in inputs.items()}
+        now, size = (self.derivation.preview_value("fingerprint", given) for given in (inputs, sizes))
+        return {
+            "theta_numpy": reference.theta[:, None],
+            "theta_scale": reference.scale[:, None],
+            "fingerprint_then": np.r_[now, UNCHANGED * size],
+        }

@@ -1,0 +1,131 @@
+"""What every model provides. The writer, the checks and the report know only this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from xlverify.algebra.bounds import Array
+from xlverify.algebra.derivation import Chart, Values
+from xlverify.data.observations import Observations, Selection, observe
+from xlverify.data.table import Table
+from xlverify.errors import InputError
+from xlverify.exhibits import Exhibit, Layer, Plot
+from xlverify.findings import Finding
+from xlverify.models.frame import Frame
+from xlverify.models.recipe import Recipe
+from xlverify.models.reference import Reference
+from xlverify.settings import Settings, flag
+from xlverify.text import say
+
+# A route that keeps fewer digits than this gives way to a more careful one, where there is one.
+GOOD_DIGITS = 10
+
+
+class Model(ABC):
+    # Names the model's texts, under "models" in the catalogue.
+    key: ClassVar[str]
+    # The settings that mean something to this model.
+    accepts: ClassVar[frozenset[str]] = frozenset({"model", "intercept", "degree", "digits", "true_theta"})
+    most_rows: ClassVar[int] = 200_000
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.design, self.settings = recipe, recipe.design, recipe.settings
+        self.frame = Frame(recipe)
+        self.derive(self.frame)
+        self.derivation = self.frame.derivation
+
+    @classmethod
+    def observe(cls, table: Table, selection: Selection, settings: Settings) -> Observations:
+        return observe(table, selection, settings)
+
+    @classmethod
+    def check_settings(cls, settings: Settings) -> None:
+        for name in settings.changed():
+            if name not in cls.accepts:
+                raise InputError(
+                    say("options.does_not_apply", option=flag(name), model=say(f"models.{cls.key}.name"))
+                )
+
+    @classmethod
+    def for_data(cls, data: Observations, settings: Settings) -> Self:
+        if len(data.y) > cls.most_rows:
+            name = say(f"models.{cls.key}.name")
+            raise InputError(say("problem.too_many_rows", rows=len(data.y), limit=cls.most_rows, model=name))
+        if data.design.intercept and len(data.y) > 1 and np.ptp(data.y) == 0:
+            raise InputError(say("problem.constant_target", column=data.design.target.name))
+        return cls(
+            Recipe(data.source, data.design, settings, len(data.y), len(data.X_new), cls.plan(data, settings))
+        )
+
+    @classmethod
+    def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
+        """Choices that depend on the data."""
+        return {}
+
+    def replanned(self, **changes: Any) -> Self:
+        return type(self)(replace(self.recipe, plan={**self.recipe.plan, **changes}))
+
+    @abstractmethod
+    def derive(self, frame: Frame) -> None:
+        """Write the steps."""
+
+    @abstractmethod
+    def reference(self, inputs: Values) -> Reference:
+        """θ from the input cells by other means. An InputError says why there is none."""
+
+    def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
+        """A longer derivation, if this one's θ is not good enough. None for θ asks in advance."""
+        return None
+
+    @property
+    def wanted_digits(self) -> float:
+        return max(GOOD_DIGITS, self.settings.digits + 1)
+
+    @property
+    def title(self) -> str:
+        return say(f"models.{self.key}.title")
+
+    def judge(self, values: Values, reference: Reference) -> list[Finding]:
+        """Whether θ is right, given that every formula is."""
+        if not np.isfinite(values["theta"]).all():
+            return [
+                Finding("inverse-refused", say("checks.refused") + self.advice, "unreliable", step="theta")
+            ]
+        digits = reference.fewest_digits(values["theta"])
+        if digits < self.settings.digits:
+            message = say("checks.lost_digits", digits=digits, wanted=self.settings.digits) + self.advice
+            return [Finding("lost-digits", message, "unreliable", step="theta")]
+        return []
+
+    @property
+    def advice(self) -> str:
+        """What to try when θ has lost its digits."""
+        return ""
+
+    def figures(self, values: Values) -> dict[str, Array]:
+        """Further results, under their names in the JSON."""
+        found = {
+            name: values[name]
+            for name in ("std_errors", "p_values", "r_squared", "forecast")
+            if name in values
+        }
+        return {"predictions": values["predictions"][: self.recipe.predictions]} | found
+
+    def main_plot(self, values: Values, reference: Reference | None) -> Plot:
+        return plot_of("fit", self.frame.summary.charts[0], values)
+
+    @abstractmethod
+    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+        """The report's sections on the fit."""
+
+
+def plot_of(name: str, chart: Chart, values: Values) -> Plot:
+    """The workbook's chart, with the engine's numbers."""
+    layers = [
+        Layer(style, values[x.block.name][x.window].ravel(), values[y.block.name][y.window].squeeze(), label)
+        for label, x, y, style in chart.series
+    ]
+    return Plot(name, chart.title, chart.x_title, chart.y_title, layers, log_y=chart.log_y)

@@ -1,0 +1,51 @@
+"""The normal equation: θ = (XᵀX)⁻¹Xᵀy."""
+
+from xlverify.algebra.blocks import Block, beside
+from xlverify.algebra.expr import Expr
+from xlverify.algebra.functions import absolute, identity, inv, largest, total
+from xlverify.models.frame import Frame
+from xlverify.text import say
+
+# A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
+WIDEST_TRANSPOSE = 16_000
+
+
+def normal_equation(frame: Frame, X_b: Block, y: Block, name: str = "theta") -> Block:
+    step, terms = frame.steps.step, frame.terms
+    square = {"symbol": "", "rows": terms, "columns": terms}
+    answer = {"symbol": r"\theta", "rows": terms, "role": "answer" if name == "theta" else "step"}
+
+    if X_b.shape[0] <= WIDEST_TRANSPOSE:
+        X_t = step("X_t", X_b.T, symbol="", rows=terms)
+        XtX = step("XtX", X_t @ X_b, **square)
+        XtX_inv = step("XtX_inv", inv(XtX), **square)
+        X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms)
+        return step(name, X_pinv @ y, key="theta", **answer)
+
+    frame.steps.sheet.notes.append("too_wide")
+    XtX = step("XtX", X_b.T @ X_b, **square)
+    XtX_inv = step("XtX_inv", inv(XtX), **square)
+    Xty = step("Xty", X_b.T @ y, symbol="", rows=terms)
+    return step(name, XtX_inv @ Xty, key="theta_wide", **answer)
+
+
+def work_out_one_entry(frame: Frame) -> None:
+    """The first entry of the inverse's product with the next block, as a reader would do it by hand."""
+    blocks = frame.derivation.blocks
+    left = blocks["XtX_inv"]
+    right = blocks.get("X_t") or blocks["Xty"]
+    product = blocks.get("X_pinv") or blocks.get("theta_normal") or blocks["theta"]
+    columns = [say("sheets.worked_row", name=left.name), say("sheets.worked_column", name=right.name)]
+    worked = frame.steps.table("worked_entry", (left.shape[0], 3), rows=frame.terms, examples=(2,))
+    worked.columns = [*columns, say("sheets.worked_product")]
+    for k in range(left.shape[0]):
+        worked[k] = beside(left[0, k], right[k, 0], worked[k, 0] * worked[k, 1])
+    columns = [say("sheets.worked_sum"), say("sheets.worked_entry", name=product.name)]
+    frame.steps.step("worked_sum", beside(total(worked[:, 2]), product[0, 0]), columns=columns, role="check")
+
+
+def inverse_gap(frame: Frame, matrix: Block, inverse: Block) -> Expr:
+    """How far the inverse times the matrix is from I, whatever the columns' units."""
+    labels = {"rows": matrix.rows, "columns": matrix.columns}
+    unit = frame.checks.step("should_be_identity", inverse @ matrix, role="check", **labels)
+    return largest(absolute(unit - identity(unit.shape[0])) / (1 + absolute(inverse) @ absolute(matrix)))

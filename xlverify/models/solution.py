@@ -1,0 +1,23 @@
+"""What a route to θ hands on, for fitted values, predictions and statistics."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from xlverify.algebra.blocks import Block
+from xlverify.algebra.derivation import Section
+from xlverify.algebra.expr import Expr
+
+
+def _as_they_are(section: Section, rows: Block) -> Block:
+    return rows
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Fitted values are `basis @ weights`: X_b and θ, or a better-conditioned pair that equals them."""
+
+    theta: Block
+    basis: Block
+    weights: Expr
+    # Turns further rows of the design matrix into rows of the basis.
+    rebase: Callable[[Section, Block], Block] = _as_they_are

@@ -1,0 +1,50 @@
+"""The tables and sentences about the checks themselves, for either kind of report."""
+
+from itertools import groupby
+
+from xlverify.checks.verification import Verification
+from xlverify.exhibits import Listing
+from xlverify.text import say
+from xlverify.text.figures import figure, some_of
+
+MOST_LISTED = 200
+_MOST_CHECKS = 1000
+
+
+def checks(result: Verification) -> Listing:
+    header = [
+        say(f"report.{key}")
+        for key in ("step", "cells", "engine", "as_delivered", "after_edit", "error", "allowed")
+    ]
+    rows = []
+    for step in result.steps[:_MOST_CHECKS]:
+        for run in result.runs:
+            if outcome := run.outcomes.get(step.name):
+                live = (run.live_outcomes or {}).get(step.name)
+                statuses = [say(f"checks.status.{each.status}") if each else "–" for each in (outcome, live)]
+                sizes = (
+                    [figure(outcome.error, 2), figure(outcome.allowed, 2)] if outcome.allowed else ["", ""]
+                )
+                rows.append([step.name, step.place, run.program or "", *statuses, *sizes])
+    return Listing(header, rows, text_columns=5)
+
+
+def left_out(result: Verification) -> Listing:
+    by_reason = groupby(sorted(result.left_out, key=lambda entry: entry[1]), lambda entry: entry[1])
+    rows = [[reason, some_of([row for row, _ in entries], MOST_LISTED)] for reason, entries in by_reason]
+    return Listing([say("report.reason"), say("report.rows_in_file")], rows[:MOST_LISTED], text_columns=2)
+
+
+def provenance(result: Verification) -> list[str]:
+    sentences = []
+    for run in result.runs:
+        if not run.program:
+            sentences.append(say("report.did_not_run", engine=run.engine))
+            continue
+        key = "report.read_stored" if run.engine == "saved" else "report.calculated"
+        sentence = say(key, program=run.program, agreeing=run.agreeing, count=len(run.outcomes))
+        if run.live_outcomes is not None:
+            sentence += " " + say("report.followed", agreeing=run.followed, count=len(run.live_outcomes))
+        sentences.append(sentence)
+    has_excel_values = any(run.engine == "saved" and run.program for run in result.runs)
+    return [*sentences, say("report.excel_values" if has_excel_values else "report.no_excel")]

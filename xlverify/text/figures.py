@@ -1,0 +1,27 @@
+"""Numbers and lists as a reader wants them. A figure that is not zero is never shown as 0."""
+
+import math
+from collections.abc import Sequence
+from unicodedata import combining, east_asian_width
+
+from xlverify.text import say
+
+
+def figure(value: float | None, digits: int = 6) -> str:
+    if value is None or not math.isfinite(value):
+        return "–"
+    if float(value).is_integer() and abs(value) < 1e12:
+        return str(int(value)).replace("-", "−")
+    return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
+
+
+def some_of(items: Sequence[object], most: int = 12) -> str:
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else say("common.and_more", shown=shown, more=len(items) - most)
+
+
+def display_width(text: str) -> int:
+    """In characters of a Latin font: Hangul and other wide characters take two."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1 for letter in text)

@@ -1,0 +1,51 @@
+"""A sheet of long blocks side by side, under frozen headers."""
+
+from xlverify.algebra.derivation import Sheet
+from xlverify.text import say
+from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
+
+TITLES, HEADER, FIRST = 3, 4, 5
+_PORTRAIT_WIDTH = 110
+
+
+def lay_out(canvas: Canvas, sheet: Sheet) -> None:
+    blocks = [block for block in sheet.blocks if block.role not in ("message", "spare")]
+    widths = [7.0] if sheet.is_numbered else []
+    for block in blocks:
+        levels = [[*block.levels.get(at, ())] for at in range(block.shape[1])]
+        headers = block.columns or [block.name] * block.shape[1]
+        widths += [
+            width_for([header, *names], NUMBER_WIDTH, 30)
+            for header, names in zip(headers, levels, strict=True)
+        ]
+    # Room for the sentences at the top, even over two columns of data.
+    across = max(min(len(widths), 9), 6)
+    canvas.set_widths([*widths, NUMBER_WIDTH], across)
+    canvas.title(say(f"sheets.{sheet.key}.title"))
+    messages = [block for block in sheet.blocks if block.role == "message"]
+    if messages:
+        canvas.place_message(messages[0], 2, across)
+    else:
+        canvas.write(2, 1, say(f"sheets.{sheet.key}.intro"), "note", across)
+
+    height = max(block.shape[0] for block in blocks)
+    column = 1 + sheet.is_numbered
+    if sheet.is_numbered:
+        canvas.count_along(canvas.area(FIRST, 1, height), "index")
+    for block in blocks:
+        width = block.shape[1]
+        canvas.write(TITLES, column, block.name if block.is_given else block.title, "band", width)
+        headers = block.columns or ([block.name] if width == 1 else [str(at + 1) for at in range(width)])
+        for across_block, header in enumerate(headers, column):
+            canvas.write(HEADER, across_block, header, "header")
+        canvas.place(block, FIRST, column)
+        column += width
+    for block in sheet.blocks:
+        if block.role == "spare":
+            canvas.place(block, FIRST + height, column - block.shape[1])
+
+    canvas.worksheet.freeze_panes = f"A{FIRST}"
+    wide = sum(widths) > _PORTRAIT_WIDTH
+    canvas.print_on_page_width(
+        HEADER + height, max(column - 1, across), wide=wide, repeat=f"{TITLES}:{HEADER}"
+    )

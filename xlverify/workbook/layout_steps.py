@@ -1,0 +1,90 @@
+"""A sheet of steps: what each does on the left, how to type it in the middle, the result on the right."""
+
+from collections.abc import Callable
+
+from xlverify.algebra.blocks import Block
+from xlverify.algebra.derivation import Sheet
+from xlverify.text import knows, say
+from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
+from xlverify.workbook.formulas import as_typed
+
+WORDS, FORMULA, LABELS, RESULT = 1, 2, 3, 4
+_PRINTED_COLUMNS = 6
+_LONGEST_SHOWN = 330
+
+
+def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
+    """Returns the rest of the work, which needs the places of blocks on other sheets."""
+    blocks = sheet.blocks
+    headers = [label for block in blocks for label in block.columns or ()]
+    labels = [label for block in blocks for label in block.rows or ()]
+    widest = max(block.shape[1] for block in blocks)
+    widths = [52, 44, width_for(labels, 6, 26), width_for(headers, NUMBER_WIDTH, 19)]
+    canvas.set_widths(widths, RESULT + widest - 1)
+    labelled = [len(block.columns or ()) for block in blocks]
+    last_column = RESULT - 1 + max(min(widest, _PRINTED_COLUMNS), 2, *labelled)
+    across = min(last_column, RESULT + 2)
+
+    canvas.title(say(f"sheets.{sheet.key}.title"))
+    row = 2
+    for key in (f"{sheet.key}.intro", *sheet.notes):
+        if knows(f"sheets.{key}"):
+            canvas.write(row, WORDS, say(f"sheets.{key}"), "note", across)
+            row += 1
+    bands = {
+        WORDS: say("sheets.band_step"),
+        FORMULA: say("sheets.band_formula"),
+        RESULT: say("sheets.band_result"),
+    }
+    for column in range(1, last_column + 1):
+        canvas.write(row, column, bands.get(column, ""), "band")
+    canvas.worksheet.freeze_panes = f"A{row + 1}"
+    band, row = row, row + 1
+
+    starts = {}
+    for number, block in enumerate(blocks, 1):
+        starts[block] = row
+        row = _entry(canvas, block, number, row, last_column)
+    canvas.print_on_page_width(row - 1, last_column, wide=True, repeat=f"{band}:{band}")
+
+    def finish() -> None:
+        for block, start in starts.items():
+            canvas.write(start, FORMULA, _shortened(as_typed(block, canvas.areas)), "formula")
+            if block.preview:
+                home = canvas.areas[block.name]
+                text = say("sheets.all_rows_at", rows=home.height, sheet=home.sheet, cells=home.cells())
+                canvas.link(canvas.areas[block.preview.name].last_row + 1, RESULT, text, home)
+
+    return finish
+
+
+def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int) -> int:
+    shown = block.preview or block
+    height, width = shown.shape
+    title = say("sheets.step_title", number=number, title=block.title, name=block.name, shape=block.shape)
+    canvas.write(row, WORDS, title, "heading")
+    for column in range(LABELS, last_column + 1):
+        canvas.write(row, column, "", "header")
+    if block.columns:
+        for column, label in enumerate(block.columns, RESULT):
+            canvas.write(row, column, label, "header")
+    elif width > 1:
+        canvas.count_along(canvas.area(row, RESULT, 1, width), "header")
+    if block.rows:
+        for down, label in enumerate(block.rows, row + 1):
+            canvas.write(down, LABELS, label, "index")
+    elif height > 1:
+        canvas.count_along(canvas.area(row + 1, LABELS, height), "index")
+    canvas.place(shown, row + 1, RESULT)
+
+    numpy = _shortened(list(block.equations("numpy")))
+    needed = max(canvas.lines(block.explanation, "note", WORDS), canvas.lines(numpy, "numpy", FORMULA))
+    # The text is in a smaller font than the rows are high.
+    rows = max(height + bool(block.preview), needed - needed // 8)
+    canvas.write(row + 1, WORDS, block.explanation, "note", down=rows)
+    canvas.write(row + 1, FORMULA, numpy, "numpy", down=rows)
+    return row + 1 + rows
+
+
+def _shortened(lines: list[str]) -> str:
+    return "\n".join(line if len(line) <= _LONGEST_SHOWN else line[:_LONGEST_SHOWN] + " …" for line in lines)

@@ -1,0 +1,146 @@
+"""Read the parts of an .xlsx file without loading it: names, formulas' places and stored values."""
+
+import io
+import posixpath
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from xlverify.errors import InputError
+from xlverify.text import say
+from xlverify.workbook.area import Area, Grid
+
+# A workbook of ours with 200,000 rows and 52 terms unpacks to about 2 GB.
+LARGEST_UNPACKED = 4_000_000_000
+
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, RuntimeError, EOFError)
+_CELL_START = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+\d+)"')
+_FORMULA = re.compile(rb"<(?:x:)?f[\s>/]")
+_ARRAY_RANGE = re.compile(rb'<[\w:]+(?=[^>]*\bt="array")[^>]*\bref="([^"]+)"')
+_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]*)<")
+
+
+class Package:
+    def __init__(self, path: Path, largest_unpacked: int = LARGEST_UNPACKED) -> None:
+        self.path = path
+        self._stored: dict[str, tuple[list[list[object]], dict[Area, str]]] = {}
+        try:
+            with zipfile.ZipFile(path) as archive:
+                self.part_names = archive.namelist()
+                self.unpacked_size = sum(member.file_size for member in archive.infolist())
+        except OSError as error:
+            raise InputError(say("files.cannot_read", file=path, reason=error.strerror)) from None
+        except zipfile.BadZipFile:
+            raise InputError(say("files.not_xlsx", file=path.name)) from None
+        if self.unpacked_size > largest_unpacked:
+            raise InputError(say("files.too_large", file=path.name, limit=largest_unpacked // 10**6))
+        self._workbook = self._tree("xl/workbook.xml")
+
+    def part(self, name: str) -> bytes:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                return archive.read(name)
+        except _UNREADABLE:
+            raise InputError(say("files.not_xlsx", file=self.path.name)) from None
+
+    def _tree(self, name: str) -> ElementTree.Element:
+        try:
+            return ElementTree.fromstring(self.part(name))
+        except _UNREADABLE:
+            raise InputError(say("files.not_xlsx", file=self.path.name)) from None
+
+    @cached_property
+    def sheet_parts(self) -> dict[str, str]:
+        relations = self._tree("xl/_rels/workbook.xml.rels")
+        targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
+        parts = {}
+        for sheet in self._workbook.iterfind("{*}sheets/{*}sheet"):
+            relation = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+            parts[sheet.get("name", "")] = posixpath.join("/xl", targets.get(relation, "")).lstrip("/")
+        return parts
+
+    @cached_property
+    def names(self) -> dict[str, Area]:
+        """The workbook's defined names that stand for one area, in lower case."""
+        areas = {
+            name.get("name", "").lower(): Area.parse(name.text or "")
+            for name in self._workbook.iterfind("{*}definedNames/{*}definedName")
+            if name.get("localSheetId") is None
+        }
+        return {name: area for name, area in areas.items() if area and area.sheet in self.sheet_parts}
+
+    @cached_property
+    def application(self) -> str:
+        """The program that saved the file, by its own account."""
+        if "docProps/app.xml" not in self.part_names:
+            return ""
+        return self._tree("docProps/app.xml").findtext("{*}Application") or ""
+
+    @property
+    def application_version(self) -> str:
+        """LibreOffice puts its version in its name. Gnumeric writes 1.12.55 as 1.1255."""
+        if named := re.search(r"/([\d.]+)", self.application):
+            return named[1]
+        stated = self._tree("docProps/app.xml").findtext("{*}AppVersion") if self.application else ""
+        return re.sub(r"^(1\.\d\d)(\d\d)$", r"\1.\2", stated or "")
+
+    def formula_areas(self, sheet: str) -> Iterator[Area]:
+        """The cells that each formula on a sheet fills."""
+        xml = self.part(self.sheet_parts[sheet])
+        for formula in _FORMULA.finditer(xml):
+            found = _ARRAY_RANGE.match(xml, formula.start()) or _enclosing_cell(xml, formula.start())
+            if found and (area := Area.parse(found[1].decode(), sheet)):
+                yield area
+
+    def stored(self, area: Area) -> Grid:
+        """The values in the file, as the last program to save it left them."""
+        if area.sheet not in self._stored:
+            self._stored[area.sheet] = self._stored_rows(area.sheet), self._stored_errors(area.sheet)
+        rows, errors = self._stored[area.sheet]
+        wanted = rows[area.row - 1 : area.last_row]
+        missing: list[object] = [None] * (area.height - len(wanted))
+        columns = [
+            [row[across] if across < len(row) else None for row in wanted] + missing
+            for across in range(area.column - 1, area.last_column)
+        ]
+        for cell, error in errors.items():
+            if area.overlap(cell):
+                columns[cell.column - area.column][cell.row - area.row] = error
+        return Grid.from_columns(columns)
+
+    def _stored_rows(self, sheet: str) -> list[list[Any]]:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        # Without the styles, a number that is formatted as a date keeps all its digits.
+        wanted = re.compile(r"\[Content|_rels/|xl/(_rels/)?workbook|xl/sharedStrings")
+        bare = io.BytesIO()
+        with zipfile.ZipFile(bare, "w") as archive:
+            for name in {*filter(wanted.match, self.part_names), self.sheet_parts[sheet]}:
+                archive.writestr(name, self.part(name))
+        bare.seek(0)
+        try:
+            return (
+                CalamineWorkbook.from_filelike(bare).get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            )
+        except CalamineError:
+            raise InputError(say("files.not_xlsx", file=self.path.name)) from None
+
+    def _stored_errors(self, sheet: str) -> dict[Area, str]:
+        # calamine reads an error value as an empty cell.
+        xml, errors = self.part(self.sheet_parts[sheet]), {}
+        for mark in re.finditer(rb' t="e"', xml):
+            cell, value = _enclosing_cell(xml, mark.start()), _VALUE.search(xml, mark.end())
+            if cell and value and (area := Area.parse(cell[1].decode(), sheet)):
+                errors[area] = value[1].decode(errors="replace")
+        return errors
+
+
+def _enclosing_cell(xml: bytes, position: int) -> re.Match[bytes] | None:
+    near = max(position - 400, 0)
+    start = max(xml.rfind(b"<c ", near, position + 1), xml.rfind(b"<x:c ", near, position + 1))
+    return _CELL_START.match(xml, start) if start >= 0 else None
