@@ -163,6 +163,8 @@ def test_the_file_settles_the_decimal_mark_or_is_refused(read, text, expected):
         ("n,x,y\n전체,8,7\na,1,2\nb,2,4\nc,5,1\n", [2]),
         ("n,x,y\na,1,2\nb,2,4\nc,5,1\nMin,1,1\nMax,5,4\nAverage,2.7,2.3\n", [5, 6, 7]),
         ("n,x,y\na,1,2\nb,2,3\nc,3,5\nd,4,4\ne,5,7\n전국,15,21\n", [7]),
+        ("n,x,y\na,1,2\nb,2,3\nc,4,9\nTotal_sales,7,14\nAverage_score,2.3,4.7\n", [5, 6]),
+        ("n,x,y\na,1,2\nb,2,3\nTotalEnergies,3,9\n", []),
         ("x,y\n1,2\n2,4\n3,6\n", []),
         ("x,y\n1,2\n2,3\n3,5\n", []),
         ("x,y\n1,2\n2,4\n3,6\n6,12\n", []),
@@ -184,6 +186,7 @@ def test_headings(read):
     assert names(table) == ["index", "a", "a_3", "a_2", "column5", "A b"]
     assert [column.is_index for column in table.columns] == [True] + [False] * 5
     assert read("x,y,\n5,2,1\n7,3,2\n").columns[-1].is_index
+    assert names(read(f"x,y,,\n0,1,,0.93\n{BODY}")) == ["x", "y"]
     assert names(read("country,2019,2020\nKorea,1.5,2\nJapan,3,4\n")) == ["country", "2019", "2020"]
     assert names(read("2019,2020\n1.5,2\n3,4\n")) == ["2019", "2020"]
     assert names(read("2019,2020\n2020,2021\n2021,2023\n")) == ["x1", "y"]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from xlverify.data.cells import Cell, Grid, Row, is_blank, quoted, text_of
 from xlverify.data.header import Header, Top, find_header
@@ -64,7 +64,8 @@ def find_layout(grid: Grid, wanted_header: bool | None, source: str) -> Layout:
         numbers = list(range(numbers[0], numbers[-1] + 1))
         rows = [grid.rows[number - 1] for number in numbers]
     rows = _evened(rows, numbers, names, grid.separator, source)
-    headings, columns = _name_columns(header, names, list(zip(*rows, strict=True)))
+    cells, width = list(chain.from_iterable(rows)), len(rows[0])
+    headings, columns = _name_columns(header, names, [cells[j::width] for j in range(width)])
     return Layout(headings, columns, numbers, header_row, skipped)
 
 
@@ -133,12 +134,17 @@ def _name_columns(
     if header.position is None:
         columns = [cells for cells in columns if not is_blank(cells)]
         return default_headings(len(columns)), columns
-    kept = [j for j, cells in enumerate(columns) if text_of(names[j]) or not is_blank(cells)]
+    # A few cells without a heading are remarks beside the table.
+    kept = [j for j, cells in enumerate(columns) if text_of(names[j]) or not _is_sparse(cells)]
     headings = [
         heading if text_of(names[j]) or not _counts_rows(columns[j]) else Heading(heading.name, is_index=True)
         for j, heading in zip(kept, headings_from([names[j] for j in kept]), strict=True)
     ]
     return headings, [columns[j] for j in kept]
+
+
+def _is_sparse(cells: Sequence[Cell]) -> bool:
+    return 3 * cells.count("") > 2 * len(cells) or is_blank(cells)
 
 
 def _counts_rows(cells: Sequence[Cell]) -> bool:

@@ -24,9 +24,11 @@ _LABEL = re.compile(
         | std?\.?(?:dev)? | standarddeviation | variance | summe | gesamt | σ | ∑
         | [계합] | 전체 | 총점 | .*평균값? | 표준편차 | 분산 | 중앙값 | 최[대소댓솟고저][값점] )
     | (?P<least> min(?:imum)? | 최[소저] ) | (?P<greatest> max(?:imum)? | 최[대고] )
+    | (?P<possible> (?:total|average|합계|평균).+ | .+(?:total|average) )
     )(?:\(.*\))?[\])>*:.]*""",
     re.VERBOSE,
 )
+_ROUNDING = 0.02  # a labelled mean may be shown to two digits
 
 
 def labelled_totals(columns: Sequence[Column]) -> dict[int, str]:
@@ -85,8 +87,8 @@ def _is_summary(columns: Sequence[Column], position: int, labeller: Column, kind
             verdicts.append(own[0] == statistic(others))
         elif others:
             expected = (sum(others), sum(others) / len(others))
-            verdicts.append(any(math.isclose(own[0], value, rel_tol=1e-3) for value in expected))
-    return bool(verdicts) and (all(verdicts) if statistic else any(verdicts))
+            verdicts.append(any(math.isclose(own[0], value, rel_tol=_ROUNDING) for value in expected))
+    return bool(verdicts) and (any(verdicts) if kind == "likely" else all(verdicts))
 
 
 def _loosely(cells: Sequence[Cell]) -> list[float]:
