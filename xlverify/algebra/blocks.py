@@ -112,6 +112,8 @@ class Block(Region):
     constants: Array | None = None
     # Which parts stand for the rest in the block's description.
     examples: Sequence[int] = (0,)
+    # Spelt out cell by cell for a reader with a calculator, so it needs no mathematics or numpy line.
+    is_by_hand: bool = False
     definition: Expr | None = None
     parts: list[Part] = field(default_factory=list)
     preview: Block | None = None
@@ -165,6 +167,8 @@ class Block(Region):
 
     def equations(self, notation: Literal["latex", "numpy"]) -> Iterator[str]:
         """The block's definition or, for one of many formulas, its examples."""
+        if self.is_by_hand:
+            return
         name = _latex_name if notation == "latex" else _numpy_name
         for cells, expr in [Part(self, self.definition)] if self.definition else self.shown_parts():
             left, right = name(cells).text, expr.write(notation, name).text

@@ -245,13 +245,13 @@ DIVIDE = Operation(
 NEGATE = Operation(Written("-{0:5}", SUM), Written("-{0:2}", SUM), Written("-{0:5}", SUM), bounds.negate)
 RAISE = Operation(
     Written("{0:5}^{1:5}", POWER),
-    Written("{{{0:5}}}^{{{1}}}", POWER),
+    Written("{0:5}^{{{1}}}", POWER),
     Written("{0:5} ** {1:5}", POWER),
     bounds.power,
 )
 TRANSPOSE = Operation(
     "TRANSPOSE({0})",
-    Written(r"{{{0:5}}}^{{\top}}", POWER),
+    Written(r"{0:5}^{{\top}}", POWER),
     "{0:5}.T",
     bounds.transpose,
     lambda shape: shape[::-1],

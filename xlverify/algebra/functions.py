@@ -37,7 +37,7 @@ def _smallest(*parts: Bounded) -> Bounded:
 
 inv = Operation(
     "MINVERSE({0})",
-    Written("{{{0:5}}}^{{-1}}", POWER),
+    Written("{0:5}^{{-1}}", POWER),
     "np.linalg.inv({0})",
     bounds.inverse,
     _square,
@@ -160,7 +160,7 @@ def linest(y: Expr, X: Expr, intercept: bool) -> Expr:
         reach = np.linalg.norm(y.value) + (lengths * np.abs(theta.value)).sum()
         error = theta.error + (len(ones) + 50) * ROUNDOFF * reach * (np.abs(inverse.value) @ lengths)
         order = [np.pad(part[::-1].T, ((0, 0), (0, 1 - intercept))) for part in (theta.value, error)]
-        return Bounded(order[0], order[1], inverse.fragile)
+        return Bounded(order[0], order[1], inverse.fragile or len(ones) == 1)
 
     design = "np.c_[np.ones(len({1})), {1}]" if intercept else "{1}"
     line = f"np.linalg.lstsq({design}, {{0}})[0][::-1].T"

@@ -3,10 +3,11 @@
 import numpy as np
 
 from xlverify.algebra.blocks import Block, region
-from xlverify.algebra.bounds import EXACT, SAFETY, Array, Bounded
+from xlverify.algebra.bounds import SAFETY, Array, Bounded
 from xlverify.algebra.derivation import Derivation, Values
 from xlverify.algebra.expr import Cells, Expr, Reader
 from xlverify.checks.verification import Outcome
+from xlverify.engines.protocol import FIFTEEN_DIGITS
 
 # Numbers this small lose digits to underflow, or are flushed to zero.
 _UNDERFLOW = 1e-290
@@ -32,8 +33,8 @@ def _check_block(block: Block, found: Array, read: Reader, precision: float) -> 
     outcomes = []
     if block.constants is not None:
         wanted = np.where(np.isnan(block.constants), found, block.constants)
-        if not np.array_equal(wanted, found, equal_nan=True):
-            outcomes.append(compare(found, Bounded(wanted, EXACT), precision))
+        if not np.allclose(found, wanted, rtol=2 * FIFTEEN_DIGITS, atol=0, equal_nan=True):
+            outcomes.append(compare(found, Bounded(wanted), FIFTEEN_DIGITS))
     for cells, expr in block.parts:
         outcome = check_formula(expr, found[cells.window], read, precision)
         outcomes.append(outcome._replace(cell=(cells.row + outcome.cell[0], cells.column + outcome.cell[1])))
@@ -65,7 +66,7 @@ def compare(found: Array, expected: Bounded, precision: float) -> Outcome:
         row, column = divmod(int(index), found.shape[1])
         return (
             float(error[row, column]),
-            float(allowed[row, column]),
+            float(allowed[row, column]) - _UNDERFLOW,
             (row, column),
             float(wanted[row, column]),
         )

@@ -18,7 +18,7 @@ from xlverify.text import language, say
 from xlverify.text.figures import figure
 from xlverify.workbook.formulas import as_typed
 
-_SHOWN_ROWS, _SHOWN_COLUMNS = 6, 6
+_SHOWN_ROWS, _SHOWN_COLUMNS = 6, 5
 
 
 def sha256(path: Path) -> str:
@@ -109,7 +109,7 @@ def excerpt(matrix: Array, block: Block | None = None) -> Listing:
     rows, columns = shortened(len(matrix), _SHOWN_ROWS), shortened(matrix.shape[1], _SHOWN_COLUMNS)
     body = [
         [
-            label(block and block.rows, row, "⋮"),
+            label(block.rows if block else None, row, "⋮"),
             *(
                 "⋮" if row is None else "⋯" if column is None else figure(matrix[row, column])
                 for column in columns
@@ -117,4 +117,4 @@ def excerpt(matrix: Array, block: Block | None = None) -> Listing:
         ]
         for row in rows
     ]
-    return Listing(["", *(label(block and block.columns, column, "⋯") for column in columns)], body)
+    return Listing(["", *(label(block.columns if block else None, column, "⋯") for column in columns)], body)

@@ -20,7 +20,8 @@ def finding_at(
 
 def locate(derivation: Derivation, package: Package) -> tuple[dict[str, Area], list[Finding]]:
     """Blocks are found by their defined names, which follow inserted rows and renamed sheets."""
-    areas, findings = {}, []
+    areas: dict[str, Area] = {}
+    findings = []
     for name, block in derivation.blocks.items():
         area = package.names.get(name.lower())
         if area is None:

@@ -54,7 +54,9 @@ def read_text(data: bytes, source: str, encoding: str | None) -> Grid:
 def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
         # Columns of symbols look like noise to the library, so no reading is rejected for that.
-        best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+        readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
+        # They come best first, but bytes are not valid UTF-8 by accident.
+        best = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
         if best is None:
             raise InputError(say("data.not_a_table", source=source))
         return str(best), best.encoding

@@ -12,6 +12,7 @@ import ironcalc
 from xlverify.engines.protocol import Calculation, Edits, EngineError
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.package import Package
 
 PROGRAM = f"IronCalc {ironcalc.__version__}"
 
@@ -31,6 +32,13 @@ class Book:
             self._model = ironcalc.load_from_xlsx(str(path), "en", "UTC")
         sheets = self._model.get_worksheets_properties()
         self._sheets = {sheet["name"]: index for index, sheet in enumerate(sheets)}
+        package = Package(path)
+        for title in self._sheets if package.is_from_openpyxl else ():
+            # IronCalc would take these for zeros. It needs them only inside array formulas.
+            arrays = [area for area in package.formula_areas(title) if area.shape != (1, 1)]
+            for cell in package.empty_number_cells(title):
+                if not any(map(cell.overlap, arrays)):
+                    self._model.clear_cell_contents(self._sheets[title], cell.row, cell.column)
 
     def edit(self, edits: Edits) -> None:
         """Type these contents into the cells, and recalculate everything."""

@@ -16,7 +16,7 @@ def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
     package = Package(path)
     if package.application not in EXCEL:
         # LibreOffice saves under its own name the results that it found in the file.
-        is_python = "openpyxl" in package.application.lower()
+        is_python = package.application == "xlverify" or package.is_from_openpyxl
         program = package.application.partition("$")[0] or "?"
         raise EngineError(
             say("engines.saved.by_us" if is_python else "engines.saved.by_other", program=program)

@@ -55,7 +55,10 @@ class LeastSquares(Model):
         require_independent(bases, powers, self.design.names)
         theta = exact.least_squares(exact.gram(np.c_[bases, y], [*powers, 1]), range(len(powers)))
         X = raised(bases, powers)
-        others = {"inv(X.T @ X) @ X.T @ y": _by_inverse(X, y), "lstsq": np.linalg.lstsq(X, y)[0]}
+        others = {
+            "inv(X.T @ X) @ X.T @ y": _by_inverse(X, y),
+            "lstsq": np.linalg.lstsq(X, y)[0].astype(float),
+        }
         return Reference(theta, error_scale(theta, X, y), others)
 
     def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:

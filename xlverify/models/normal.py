@@ -36,12 +36,20 @@ def work_out_one_entry(frame: Frame) -> None:
     right = blocks.get("X_t") or blocks["Xty"]
     product = blocks.get("X_pinv") or blocks.get("theta_normal") or blocks["theta"]
     columns = [say("sheets.worked_row", name=left.name), say("sheets.worked_column", name=right.name)]
-    worked = frame.steps.table("worked_entry", (left.shape[0], 3), rows=frame.terms, examples=(2,))
+    worked = frame.steps.table(
+        "worked_entry", (left.shape[0], 3), rows=frame.terms, examples=(2,), is_by_hand=True
+    )
     worked.columns = [*columns, say("sheets.worked_product")]
     for k in range(left.shape[0]):
         worked[k] = beside(left[0, k], right[k, 0], worked[k, 0] * worked[k, 1])
     columns = [say("sheets.worked_sum"), say("sheets.worked_entry", name=product.name)]
-    frame.steps.step("worked_sum", beside(total(worked[:, 2]), product[0, 0]), columns=columns, role="check")
+    frame.steps.step(
+        "worked_sum",
+        beside(total(worked[:, 2]), product[0, 0]),
+        columns=columns,
+        role="check",
+        is_by_hand=True,
+    )
 
 
 def inverse_gap(frame: Frame, matrix: Block, inverse: Block) -> Expr:

@@ -20,6 +20,7 @@ from xlverify.text.figures import figure
 _MOST_VECTOR_POINTS = 400
 _FONTS = "system-ui, 'Segoe UI', 'Malgun Gothic', 'Apple SD Gothic Neo', 'Noto Sans CJK KR', sans-serif"
 _LONGEST_LABEL = 60
+_NO_METADATA = dict.fromkeys(["Date", "Creator", "Format", "Type"])
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "xlverify",
@@ -90,7 +91,7 @@ def _draw(plot: Plot) -> bytes:
         ]
         canvas.figure.legend(*zip(*shown, strict=True), loc="lower center", ncols=3, borderaxespad=0)
     picture = io.BytesIO()
-    canvas.print_svg(picture, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    canvas.print_svg(picture, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     without_doctype = re.sub(rb"<!DOCTYPE[^>]*>\s*", b"", picture.getvalue(), count=1)
     return without_doctype.replace(b"'DejaVu Sans'", _FONTS.encode())
 

@@ -18,7 +18,15 @@ LINE_HEIGHT = 15.0
 NUMBER_WIDTH = 13.5
 _TALLEST_ROW = 409
 # How wide a character of each look is, in column widths, with room for the ragged edge of wrapped text.
-_LETTER_WIDTH = {"formula": 1.2, "numpy": 1.05, "note": 0.9, "aside": 0.9, "header": 1.0, "equation": 1.25}
+_LETTER_WIDTH = {
+    "formula": 1.2,
+    "numpy": 1.05,
+    "note": 0.85,
+    "aside": 0.85,
+    "header": 0.92,
+    "message": 0.92,
+    "equation": 1.25,
+}
 
 
 class Canvas:

@@ -16,7 +16,6 @@ from openpyxl.drawing.line import LineProperties
 from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, OneCellAnchor
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
 from openpyxl.drawing.xdr import XDRPositiveSize2D
-from openpyxl.utils.units import cm_to_EMU
 
 from xlverify.algebra.derivation import Chart
 from xlverify.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR
@@ -29,7 +28,7 @@ WIDTH_CM, HEIGHT_CM = 16.5, 10.0
 # Beyond this, a spreadsheet takes seconds to redraw a chart after each edit.
 MOST_POINTS = 5000
 
-_POINT = 12_700
+_POINT, _CM = 12_700, 360_000
 
 
 def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
@@ -57,8 +56,8 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
                 chart.legend.legendEntry.append(LegendEntry(len(chart.series), delete=True))
             chart.series.append(_series(label, x, y.part(0, across, y.height), style, colour.lstrip("#")))
 
-    corner = AnchorMarker(col=column - 1, row=row - 1, colOff=cm_to_EMU(0.4))
-    chart.anchor = OneCellAnchor(corner, XDRPositiveSize2D(cm_to_EMU(WIDTH_CM), cm_to_EMU(HEIGHT_CM)))
+    corner = AnchorMarker(col=column - 1, row=row - 1, colOff=_CM // 3)
+    chart.anchor = OneCellAnchor(corner, XDRPositiveSize2D(int(WIDTH_CM * _CM), int(HEIGHT_CM * _CM)))
     canvas.worksheet.add_chart(chart)
 
 

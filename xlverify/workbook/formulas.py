@@ -32,5 +32,5 @@ def as_typed(block: Block, areas: Areas) -> list[str]:
     lines = []
     for part in block.shown_parts():
         text = formula(part, areas).replace("_xlfn.", "")
-        lines.append(text if len(block.parts) == 1 else f"{area_of(part.cells, areas).cells()}: {text}")
+        lines.append(text if part.cells.is_whole else f"{area_of(part.cells, areas).cells()}: {text}")
     return lines

@@ -23,7 +23,7 @@ def lay_out(canvas: Canvas, sheet: Sheet, title: str) -> Callable[[], None]:
         len(ROLE_FILLS), *(width for section in sections if (width := _width(section)) <= _WIDEST_BESIDE)
     )
     last_column = max(across + 1 + _CHART_COLUMNS * bool(sheet.charts), *map(_width, sections))
-    canvas.set_widths([width_for(labels, 18, 36), 15], last_column)
+    canvas.set_widths([width_for(labels, 18, 36), 16], last_column)
     canvas.title(title)
     row = 2
     if not sections[0].key:

@@ -34,7 +34,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         canvas.count_along(canvas.area(FIRST, 1, height), "index")
     for block in blocks:
         width = block.shape[1]
-        canvas.write(TITLES, column, block.name if block.is_given else block.title, "band", width)
+        canvas.write(TITLES, column, block.title, "band", width)
         headers = block.columns or ([block.name] if width == 1 else [str(at + 1) for at in range(width)])
         for across_block, header in enumerate(headers, column):
             canvas.write(HEADER, across_block, header, "header")

@@ -19,7 +19,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     headers = [label for block in blocks for label in block.columns or ()]
     labels = [label for block in blocks for label in block.rows or ()]
     widest = max(block.shape[1] for block in blocks)
-    widths = [52, 44, width_for(labels, 6, 26), width_for(headers, NUMBER_WIDTH, 19)]
+    widths = [54, 44, width_for(labels, 6, 26), width_for(headers, NUMBER_WIDTH, 19)]
     canvas.set_widths(widths, RESULT + widest - 1)
     labelled = [len(block.columns or ()) for block in blocks]
     last_column = RESULT - 1 + max(min(widest, _PRINTED_COLUMNS), 2, *labelled)
@@ -44,7 +44,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     starts = {}
     for number, block in enumerate(blocks, 1):
         starts[block] = row
-        row = _entry(canvas, block, number, row, last_column)
+        row = _entry(canvas, block, number, row, last_column, sheet.is_reported)
     canvas.print_on_page_width(row - 1, last_column, wide=True, repeat=f"{band}:{band}")
 
     def finish() -> None:
@@ -58,7 +58,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     return finish
 
 
-def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int) -> int:
+def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int, with_numpy: bool) -> int:
     shown = block.preview or block
     height, width = shown.shape
     title = say("sheets.step_title", number=number, title=block.title, name=block.name, shape=block.shape)
@@ -77,7 +77,7 @@ def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int
         canvas.count_along(canvas.area(row + 1, LABELS, height), "index")
     canvas.place(shown, row + 1, RESULT)
 
-    numpy = _shortened(list(block.equations("numpy")))
+    numpy = _shortened(list(block.equations("numpy"))) if with_numpy else ""
     needed = max(canvas.lines(block.explanation, "note", WORDS), canvas.lines(numpy, "numpy", FORMULA))
     # The text is in a smaller font than the rows are high.
     rows = max(height + bool(block.preview), needed - needed // 8)

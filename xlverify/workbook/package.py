@@ -22,13 +22,12 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError,
 _CELL_START = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+\d+)"')
 _FORMULA = re.compile(rb"<(?:x:)?f[\s>/]")
 _ARRAY_RANGE = re.compile(rb'<[\w:]+(?=[^>]*\bt="array")[^>]*\bref="([^"]+)"')
-_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]*)<")
 
 
 class Package:
     def __init__(self, path: Path, largest_unpacked: int = LARGEST_UNPACKED) -> None:
         self.path = path
-        self._stored: dict[str, tuple[list[list[object]], dict[Area, str]]] = {}
+        self._stored: dict[str, list[list[Any]]] = {}
         try:
             with zipfile.ZipFile(path) as archive:
                 self.part_names = archive.namelist()
@@ -82,6 +81,10 @@ class Package:
         return self._tree("docProps/app.xml").findtext("{*}Application") or ""
 
     @property
+    def is_from_openpyxl(self) -> bool:
+        return "openpyxl" in self.application.lower()
+
+    @property
     def application_version(self) -> str:
         """LibreOffice puts its version in its name. Gnumeric writes 1.12.55 as 1.1255."""
         if named := re.search(r"/([\d.]+)", self.application):
@@ -97,20 +100,24 @@ class Package:
             if found and (area := Area.parse(found[1].decode(), sheet)):
                 yield area
 
+    def empty_number_cells(self, sheet: str) -> Iterator[Area]:
+        """openpyxl writes an empty cell with a style as a number without a value."""
+        xml = self.part(self.sheet_parts[sheet])
+        for mark in re.finditer(rb' t="n"\s*(?:/>|></c>)', xml):
+            if (cell := _enclosing_cell(xml, mark.start())) and (area := Area.parse(cell[1].decode(), sheet)):
+                yield area
+
     def stored(self, area: Area) -> Grid:
         """The values in the file, as the last program to save it left them."""
         if area.sheet not in self._stored:
-            self._stored[area.sheet] = self._stored_rows(area.sheet), self._stored_errors(area.sheet)
-        rows, errors = self._stored[area.sheet]
+            self._stored[area.sheet] = self._stored_rows(area.sheet)
+        rows = self._stored[area.sheet]
         wanted = rows[area.row - 1 : area.last_row]
         missing: list[object] = [None] * (area.height - len(wanted))
         columns = [
             [row[across] if across < len(row) else None for row in wanted] + missing
             for across in range(area.column - 1, area.last_column)
         ]
-        for cell, error in errors.items():
-            if area.overlap(cell):
-                columns[cell.column - area.column][cell.row - area.row] = error
         return Grid.from_columns(columns)
 
     def _stored_rows(self, sheet: str) -> list[list[Any]]:
@@ -124,20 +131,10 @@ class Package:
                 archive.writestr(name, self.part(name))
         bare.seek(0)
         try:
-            return (
-                CalamineWorkbook.from_filelike(bare).get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-            )
+            found = CalamineWorkbook.from_filelike(bare).get_sheet_by_name(sheet, load_merged_cells=False)
+            return found.to_python(skip_empty_area=False, preserve_errors=True)
         except CalamineError:
             raise InputError(say("files.not_xlsx", file=self.path.name)) from None
-
-    def _stored_errors(self, sheet: str) -> dict[Area, str]:
-        # calamine reads an error value as an empty cell.
-        xml, errors = self.part(self.sheet_parts[sheet]), {}
-        for mark in re.finditer(rb' t="e"', xml):
-            cell, value = _enclosing_cell(xml, mark.start()), _VALUE.search(xml, mark.end())
-            if cell and value and (area := Area.parse(cell[1].decode(), sheet)):
-                errors[area] = value[1].decode(errors="replace")
-        return errors
 
 
 def _enclosing_cell(xml: bytes, position: int) -> re.Match[bytes] | None:

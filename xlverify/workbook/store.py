@@ -19,6 +19,11 @@ from numpy.typing import NDArray
 from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number
 from xlverify.workbook.package import Package
 
+# The stored values are ours, and must never pass for Excel's.
+_SIGNATURE = (
+    b'<Properties xmlns="http://schemas.openxmlformats.org/officeDocument/2006/extended-properties">'
+    b"<Application>xlverify</Application></Properties>"
+)
 _CELLS_AT_ONCE = 100_000
 _ROW = re.compile(r'<row r="(\d+)"([^>]*?)(?:/>|>(.*?)</row>)', re.S)
 _CELL = re.compile(r'<c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*?(?:/>|>(.*?)</c>)', re.S)
@@ -47,7 +52,7 @@ def fill(skeleton: bytes, fillings: Sequence[Filling], sheets: Sequence[str], *,
             own = [filling for filling in fillings if filling.area.sheet == parts.get(name)]
             with target.open(name, "w") as member:
                 if not own:
-                    member.write(source.read(name))
+                    member.write(_SIGNATURE if name == "docProps/app.xml" else source.read(name))
                     continue
                 for chunk in _filled_sheet(source.read(name).decode(), own):
                     member.write(chunk.encode())

@@ -1,0 +1,86 @@
+"""Time whole processes beside the baseline, in one run: python tests/benchmarks/run.py [WORD...]
+
+Only the cases whose names contain a WORD are run. Each figure is the median of --repeat runs,
+taken in turn with the baseline's after one warm-up of each.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+XLVERIFY = [sys.executable, "-m", "xlverify"]
+BASELINE = [sys.executable, Path(__file__).with_name("by_hand.py"), "out"]
+
+
+def table(rows, features, seed=0):
+    random = np.random.default_rng([rows, features, seed])
+    X = random.normal(size=(rows, features)) * random.uniform(1, 20, features) + random.uniform(
+        0, 50, features
+    )
+    y = X @ random.normal(size=features) + 5 * random.normal(size=rows)
+    path = Path(f"table-{rows}x{features}-{seed}.csv")
+    pd.DataFrame(np.c_[X, y], columns=[*(f"x{n + 1}" for n in range(features)), "y"]).round(4).to_csv(
+        path, index=False
+    )
+    return path
+
+
+def builds(*tables):
+    return [*XLVERIFY, "build", *tables, "--out", "out"], [*BASELINE, *tables]
+
+
+# Each case gives our command, and the command that it is measured against.
+CASES = {
+    "build 100 x 1": lambda: builds(table(100, 1)),
+    "build 1,000 x 5": lambda: builds(table(1000, 5)),
+    "build 20,640 x 8": lambda: builds(table(20_640, 8)),
+    "build 100,000 x 10": lambda: builds(table(100_000, 10)),
+    "build 100 tables of 30 x 2": lambda: builds(*(table(30, 2, seed) for seed in range(100))),
+}
+
+
+def timed(command):
+    """Seconds, and the peak memory in MB of the largest process."""
+    shutil.rmtree("out", ignore_errors=True)
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    # The descent that is timed has not converged, which is exit 1.
+    if os.waitstatus_to_exitcode(status) != ("--learning-rate" in command):
+        raise SystemExit(f"failed: {' '.join(map(str, command))[:300]}")
+    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--repeat", type=int, default=3)
+    options = parser.parse_args()
+    print("| work | xlverify, s | against, s | times as fast | peak MB |\n|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        for command in builds(table(10, 1)):
+            timed(command)
+        for name, case in CASES.items():
+            if any(word in name for word in options.words):
+                ours, other = case()
+                runs = [(*timed(ours), timed(other)[0]) for _ in range(options.repeat)]
+                seconds, memory, against = (statistics.median(column) for column in zip(*runs, strict=True))
+                print(
+                    f"| {name} | {seconds:.2f} | {against:.2f} | {against / seconds:.1f} | {memory:.0f} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

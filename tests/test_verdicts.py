@@ -1,0 +1,181 @@
+"""The checks can fail, for the right reason, and do not fail otherwise."""
+
+import numpy as np
+import pytest
+from books import (
+    OZONE,
+    blamed,
+    cells,
+    claiming_excel,
+    codes,
+    edited,
+    plant,
+    recalculated,
+    saved_by_libreoffice,
+    stored,
+    typed,
+    with_wrong_stored_values,
+)
+
+import xlverify
+
+STEPS = ["X_b", "X_t", "XtX", "XtX_inv", "X_pinv", "theta", "fitted", "residuals"]
+OZONE_THETA = [-146.99549097319814, 2.42870330487003]
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    return xlverify.build(**OZONE, predict=75, out=tmp_path_factory.mktemp("ozone")).workbook
+
+
+@pytest.mark.parametrize("fault", ["wrong", "short-range", "short-array", "pasted", "tiny"])
+@pytest.mark.parametrize("step", STEPS)
+def test_a_planted_fault_is_named(quick, book, tmp_path, step, fault):
+    result = quick.verify(plant(book, tmp_path / "faulty.xlsx", step, fault))
+    assert (result.verdict, result.exit_code, blamed(result)[0]) == ("mismatch", 1, step)
+    assert step in result.findings[0].message and result.findings[0].range
+
+
+@pytest.mark.parametrize(
+    "step", ["theta_shown", "MSE", "r_squared", "predictions", "curve_y", "theta_linest"]
+)
+@pytest.mark.parametrize("fault", ["wrong", "pasted"])
+def test_the_summary_is_checked_too(quick, book, tmp_path, step, fault):
+    assert blamed(quick.verify(plant(book, tmp_path / "faulty.xlsx", step, fault)))[0] == step
+
+
+def test_a_formula_that_only_repeats_the_answer_is_not_live(quick, book, tmp_path, engine):
+    constant = "{" + ";".join(map(repr, stored(book, "theta").ravel().tolist())) + "}"
+    result = quick.verify(plant(book, tmp_path / "frozen.xlsx", "theta", lambda _: constant), engine=engine)
+    assert (result.verdict, codes(result)[0], blamed(result)) == ("mismatch", "not-live", ["theta"])
+
+
+def test_each_engine_finds_one_part_in_a_billion(quick, book, tmp_path, engine):
+    result = quick.verify(plant(book, tmp_path / "faulty.xlsx", "XtX_inv", "tiny"), engine=engine)
+    assert blamed(result) == ["XtX_inv"]
+
+
+def test_each_engine_recalculates(quick, book, tmp_path, engine):
+    planted = with_wrong_stored_values(book, tmp_path / "planted.xlsx")
+    assert stored(planted, "theta")[0, 0] == 999
+    result = quick.verify(planted, engine=engine)
+    assert result.verdict == "verified"
+    assert result.theta == pytest.approx(OZONE_THETA, rel=1e-11)
+
+
+def test_our_own_stored_values_are_not_excel_s(quick, book):
+    result = quick.verify(book, engine="saved")
+    assert (result.verdict, result.exit_code) == ("unchecked", 3)
+    assert "not by Excel" in result.findings[0].message
+
+
+def test_stored_values_are_checked_when_excel_is_named(quick, book, tmp_path):
+    result = quick.verify(claiming_excel(book, tmp_path / "excel.xlsx"), engine="saved")
+    assert result.verdict == "verified"
+    assert "Microsoft Excel" in result.runs[0].program
+    assert result.runs[0].live_outcomes is None and result.runs[1].followed
+    wrong = claiming_excel(with_wrong_stored_values(book, tmp_path / "a.xlsx"), tmp_path / "b.xlsx")
+    assert quick.verify(wrong, engine="saved").verdict == "mismatch"
+
+
+def test_a_missing_engine_is_unchecked(quick, book, monkeypatch):
+    monkeypatch.setenv("XLVERIFY_LIBREOFFICE", "no-such-program")
+    result = quick.verify(book, engine=["ironcalc", "libreoffice"])
+    assert result.verdict == "unchecked"
+    assert "apt install libreoffice-calc" in result.findings[0].message
+
+
+@pytest.mark.parametrize(("script", "cause"), [("exit 1", "no result"), ("sleep 60", "did not finish")])
+def test_an_engine_that_fails_or_hangs_is_unchecked(quick, book, tmp_path, monkeypatch, script, cause):
+    program = tmp_path / "ssconvert"
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("XLVERIFY_GNUMERIC", str(program))
+    monkeypatch.setattr("xlverify.engines.headless.SECONDS", 1)
+    result = quick.verify(book, engine="gnumeric")
+    assert (result.verdict, result.theta) == ("unchecked", None)
+    assert cause in result.findings[0].message
+
+
+def test_after_an_edit_and_a_save_by_libreoffice(quick, book, tmp_path):
+    saved = saved_by_libreoffice(typed(book, tmp_path / "edited.xlsx", y_data=400), tmp_path)
+    result = quick.verify(saved)
+    X, y = stored(saved, "X_data", "y_data")
+    assert y[0, 0] == 400
+    assert result.verdict == "verified" and "data-changed" in codes(result)
+    assert result.theta == pytest.approx(np.polyfit(X.ravel(), y.ravel(), 1)[::-1])
+    numpy_status, *live = stored(
+        saved, "numpy_status", "inverse_status", "orthogonal_status", "linest_status"
+    )
+    assert "data changed" in numpy_status
+    assert all(status.startswith("✓") for status in live)
+    only_stored = quick.verify(saved, engine="saved")
+    assert only_stored.verdict == "unchecked" and "LibreOffice" in only_stored.findings[0].message
+
+
+def test_a_save_alone_is_not_an_edit(quick, tmp_path):
+    random = np.random.default_rng(1)
+    book = quick.build(random.normal(size=(30, 2)), random.normal(size=30)).workbook
+    result = quick.verify(saved_by_libreoffice(book, tmp_path))
+    assert result.verdict == "verified" and "data-changed" not in codes(result)
+
+
+def test_the_live_checks_can_fail(book, tmp_path):
+    faulty = plant(book, tmp_path / "faulty.xlsx", "XtX_inv", lambda text: f"1.01*{text}")
+    statuses = recalculated(faulty, "numpy_status", "inverse_status", "orthogonal_status", "linest_status")
+    assert [status[0] for status in statuses] == ["✗"] * 4
+
+
+def test_a_row_below_the_data(quick, book, tmp_path):
+    def append_row(workbook):
+        last = cells(workbook, "X_data")[-1][0]
+        last.offset(1, 0).value, last.offset(1, 1).value = 80, 50
+
+    longer = edited(book, tmp_path / "longer.xlsx", append_row)
+    assert all(status.startswith("✗") for status in recalculated(longer, "data_status", "data_warning"))
+    result = quick.verify(longer)
+    assert (result.verdict, codes(result)[0]) == ("mismatch", "rows-outside")
+
+
+@pytest.mark.parametrize("content", [None, "absent"])
+def test_a_blank_or_text_in_the_data(quick, book, tmp_path, engine, content):
+    result = quick.verify(typed(book, tmp_path / "blank.xlsx", X_data=(3, 0, content)), engine=engine)
+    assert (result.verdict, codes(result)[0], result.findings[0].range) == ("mismatch", "text-or-blank", "B8")
+
+
+def test_a_deleted_name(quick, book, tmp_path):
+    result = quick.verify(
+        edited(book, tmp_path / "less.xlsx", lambda workbook: workbook.defined_names.pop("XtX"))
+    )
+    assert (result.verdict, blamed(result)) == ("mismatch", ["XtX"])
+
+
+def test_data_edited_until_collinear(quick, tmp_path):
+    book = quick.build({"x": [1, 1, 2], "y": [1, 2, 4]}).workbook
+    result = quick.verify(typed(book, tmp_path / "flat.xlsx", X_data=(2, 0, 1)))
+    assert result.verdict == "unreliable" and "constant" in result.findings[0].message
+
+
+@pytest.mark.parametrize("first", range(0, 300, 50))
+def test_no_false_alarm_on_sound_problems(quick, first):
+    for seed in range(first, first + 50):
+        random = np.random.default_rng(seed)
+        features = random.integers(1, 8)
+        rows = features + 3 + int(10 ** random.uniform(0, 2.5))
+        units = 10 ** random.uniform(-5, 5, features)
+        X = (random.normal(size=(rows, features)) + random.uniform(-2, 2, features)) * units
+        y = (X / units @ random.normal(size=features) + random.normal(size=rows)) * 10 ** random.uniform(
+            -6, 6
+        )
+        result = quick.build(X, y, intercept=seed % 4 > 0, method="normal")
+        assert result.verdict == "verified", (seed, result.findings)
+        assert result.runs[0].agreeing == result.runs[0].followed == len(result.steps), seed
+
+
+@pytest.mark.parametrize(("table", "degree"), [("Filip", 10), ("Wampler1", 5), ("Wampler5", 5)])
+def test_the_normal_equation_is_unreliable_on_hard_data(quick, shared, all_engines, table, degree):
+    result = quick.build(
+        shared / f"nist/{table}.csv", degree=degree, method="normal", digits=7, engine=all_engines
+    )
+    assert (result.verdict, result.exit_code) == ("unreliable", 1), result.findings
+    assert stored(result.workbook, "numpy_status").startswith("✗")
