@@ -27,8 +27,15 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "--model": {"metavar": "|".join(MODELS)},
         "--method": {"metavar": "|".join(METHODS)},
         "--digits": {"metavar": "N"},
+        "--sklearn": SWITCH,
+        "--standardize": SWITCH,
         "--guess": {"metavar": "V,V,...", **MANY},
         "--true-theta": {"metavar": "V,V,..."},
+    },
+    "descent": {
+        "--learning-rate": {"metavar": "R"},
+        "--epochs": {"metavar": "N"},
+        "--start": {"metavar": "V,V,..."},
     },
     "reading": {
         "--sheet": {"metavar": "NAME"},
@@ -54,7 +61,10 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
 # Each command's positional arguments, as (name, metavar, count), and its groups of options.
 COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
     "demo": ([("lessons", "LESSON", "*")], ["engines", "output"]),
-    "build": ([("files", "DATA", "+")], ["columns", "model", "reading", "naming", "engines", "output"]),
+    "build": (
+        [("files", "DATA", "+")],
+        ["columns", "model", "descent", "reading", "naming", "engines", "output"],
+    ),
     "verify": ([("files", "BOOK.xlsx", "+")], ["engines", "output"]),
 }
 

@@ -136,7 +136,7 @@ def write_workbook(
     model: Model, observations: Observations, path: Path, title: str | None = None, introduction: str = ""
 ) -> Written:
     """Have IronCalc calculate a draft, and store its results. Nothing is checked here."""
-    reference = model.reference(model.frame.inputs(observations))
+    reference = model.full_reference(model.frame.inputs(observations))
     model = model.more_careful(None, reference) or model
     draft = path.with_name("draft.tmp.xlsx")
     while True:

@@ -10,8 +10,8 @@ from xlverify.algebra.bounds import Array
 DATA_COLOUR, MARK_COLOUR = "#0072B2", "#222222"
 COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#0072B2")
 
-# A band has two columns of y. A rule is a level line across the plot.
-LayerStyle = Literal["points", "line", "dashed", "marks", "band", "rule"]
+# A band has two columns of y. A rule is a level line across the plot, and a guide a faint curve.
+LayerStyle = Literal["points", "line", "dashed", "marks", "band", "rule", "guide", "path"]
 
 
 class Layer(NamedTuple):

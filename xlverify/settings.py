@@ -11,9 +11,12 @@ from xlverify.text import say
 
 ENGINES = ("ironcalc", "libreoffice", "gnumeric", "saved")
 MODELS = ("linear",)
-METHODS = ("auto", "normal")
+METHODS = ("auto", "normal", "gd")
 
-_WHOLE = {"degree": (1, 20), "digits": (1, 15)}
+MOST_EPOCHS = 10**10
+
+_WHOLE = {"degree": (1, 20), "digits": (1, 15), "epochs": (0, MOST_EPOCHS)}
+_RANGES = {"learning_rate": (1e-100, 1e30)}
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,11 @@ class Settings:
     intercept: bool = True
     degree: int = 1
     digits: int = 6
+    sklearn: bool = False
+    standardize: bool = False
+    learning_rate: float | None = None
+    epochs: int | None = None
+    start: tuple[float, ...] = ()
     guess: tuple[tuple[float, ...], ...] = ()
     true_theta: tuple[float, ...] = ()
 
@@ -52,7 +60,12 @@ def _checked(name: str, value: Any) -> Any:
         return one_of(name, value, MODELS if name == "model" else METHODS)
     if name in _WHOLE:
         return whole_number(name, value, *_WHOLE[name])
-    if name == "true_theta":
+    if name in _RANGES:
+        least, most = _RANGES[name]
+        if not least <= number(name, value) <= most:
+            raise InputError(say("options.range", option=flag(name), value=value, least=least, most=most))
+        return number(name, value)
+    if name in ("start", "true_theta"):
         return _numbers(name, value)
     if name == "guess":
         return tuple(_numbers(name, line) for line in listed(value))

@@ -21,6 +21,7 @@ from xlverify.algebra.expr import (
     Words,
     Written,
 )
+from xlverify.algebra.functions import NO_VALUE, where
 from xlverify.text import knows, say
 
 # input: editable. snapshot: written once by numpy. spare: empty cells that are watched.
@@ -99,6 +100,8 @@ class Block(Region):
     key: str | None = None
     rows: Sequence[str] | None = None
     columns: Sequence[str] | None = None
+    # Labels for a long block, which has no `rows` and stands on a sheet of its own.
+    row_titles: Sequence[str] | None = None
     # For columns of text, whose value in the algebra is the level's position.
     levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
     # For an input's columns of text, the block that lists what may be typed there.
@@ -114,6 +117,9 @@ class Block(Region):
     examples: Sequence[int] = (0,)
     # Spelt out cell by cell for a reader with a calculator, so it needs no mathematics or numpy line.
     is_by_hand: bool = False
+    # For a block that shows a dash when it has no value: the condition that it has one.
+    # Every block that uses it takes the condition over, so a dash never turns into #VALUE!.
+    guard: Expr | None = None
     definition: Expr | None = None
     parts: list[Part] = field(default_factory=list)
     preview: Block | None = None
@@ -141,7 +147,14 @@ class Block(Region):
         else:
             if self.constants is not None:
                 self.constants[cells.window] = np.nan
-            self.parts.append(Part(cells, expr))
+            self.parts.append(Part(cells, self._guarded(expr)))
+
+    def _guarded(self, expr: Expr) -> Expr:
+        for node in expr.nodes() if self.role != "message" else ():
+            if isinstance(node, Region) and node.block.guard:
+                self.guard = node.block.guard
+                return where(self.guard, expr, NO_VALUE)
+        return expr
 
     @property
     def is_given(self) -> bool:

@@ -5,12 +5,12 @@ NaN stands for a cell that holds no number; an infinite bound for "nothing can b
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 
 ROUNDOFF = 2.0**-53
 # numpy and the engine each make their own error, and the bounds are of first order.

@@ -35,7 +35,6 @@ class Chart(NamedTuple):
     x_title: str
     y_title: str
     series: list[Series]
-    log_y: bool = False
 
 
 @dataclass(eq=False)
@@ -48,7 +47,6 @@ class Sheet:
     charts: list[Chart] = field(default_factory=list)
     # Catalogue keys of sentences for the top of the sheet.
     notes: list[str] = field(default_factory=list)
-    is_numbered: bool = True
     # Whether the report explains this sheet's steps in full, or only lists their checks.
     is_reported: bool = True
 

@@ -59,7 +59,7 @@ def conclude(examination: Examination, path: Path, earlier: Sequence[Finding]) -
 def comparison(terms: Sequence[str], runs: Sequence[EngineRun], reference: Reference) -> Listing:
     """θ by every route, with each one's difference from the reference and its correct digits."""
     routes = {run.program: np.array(run.theta, dtype=float) for run in runs if run.program and run.theta}
-    routes |= {f"numpy {name}": theta for name, theta in reference.others.items()}
+    routes |= reference.others
     rows = []
     for index, term in enumerate(terms):
         exact = reference.theta[index]

@@ -114,7 +114,7 @@ class Examination:
         if not all(_same(values[name], self.inputs[name]) for name in essential):
             self.inputs, self.reference = {name: values[name] for name in self.inputs}, None
         try:
-            self.reference = self.reference or self.model.reference(self.inputs)
+            self.reference = self.reference or self.model.full_reference(self.inputs)
         except InputError as error:
             self.findings.append(Finding("no-answer", str(error), "unreliable", step="theta"))
         return self.reference

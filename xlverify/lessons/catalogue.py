@@ -35,6 +35,8 @@ def _noisy_line() -> dict[str, Any]:
     return {"x": x, "y": 4 + 3 * x + random.randn(100)}
 
 
+_OZONE_DESCENT = {"y": "Ozone", "x": "Temp", "predict": [75], "method": "gd", "start": [0.5, 0.5]}
+
 LESSONS = {
     "three-points": lesson(
         {"x": [1.09521816, 1.40637785, 1.06414927], "y": [6.00397116, 8.4618674, 9.23386642]}
@@ -48,4 +50,23 @@ LESSONS = {
         guess=[(-7, 5), (-10, 4), (3, 2), (8, 1)],
     ),
     "ozone": lesson(AIR_QUALITY, y="Ozone", x="Temp", predict=[75]),
+    "descent-line": lesson(
+        {"x": [1, 2, 3, 4, 5], "y": [3, 5, 7, 9, 11]},
+        "unreliable",
+        method="gd",
+        learning_rate=1e-4,
+        epochs=300_000,
+        start=[0.74022404, 0.15304435],
+        predict=[7],
+    ),
+    "descent-ozone": Lesson(
+        AIR_QUALITY,
+        (
+            Run(_OZONE_DESCENT | {"learning_rate": 1e-4, "epochs": 300_000}, "unreliable"),
+            Run(
+                _OZONE_DESCENT | {"learning_rate": 0.1, "epochs": 100, "standardize": True},
+                suffix="-standardized",
+            ),
+        ),
+    ),
 }

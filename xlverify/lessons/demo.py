@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -82,14 +82,26 @@ def build_run(name: str, index: int, common: dict[str, Any]) -> Verification:
     return build(LESSONS[name].data, name=name + run.suffix, **introduction, **run.options, **common)
 
 
+def _picture(lesson: ShownLesson) -> bytes:
+    """The lesson's plot or, for several runs, one plot with the line that each found."""
+    from xlverify.report.pictures import start_drawing
+
+    first = lesson.results[0]
+    assert first.plot and first.html
+    if len(lesson.results) == 1:
+        return (first.html.parent / f"{first.html.stem}-plots" / f"{first.plot.name}.svg").read_bytes()
+    layers = [layer for layer in first.plot.layers if layer.style != "line"]
+    for run, result in zip(LESSONS[lesson.name].runs, lesson.results, strict=True):
+        label = say(f"lessons.{lesson.name}.run{run.suffix}")
+        lines = [layer for layer in (result.plot.layers if result.plot else ()) if layer.style == "line"]
+        layers[1:1] = [line._replace(label=label) for line in lines]
+    return start_drawing([replace(first.plot, layers=layers)])()[first.plot.name]
+
+
 def _write_index(lessons: Sequence[ShownLesson], out: Path, lang: str) -> Path:
     from xlverify.report.pages import render
 
-    pictures = {
-        lesson.name: (html.parent / f"{html.stem}-plots" / "fit.svg").read_bytes()
-        for lesson in lessons
-        if (html := lesson.results[0].html) and lesson.results[0].plot
-    }
+    pictures = {lesson.name: _picture(lesson) for lesson in lessons if lesson.results[0].plot}
     with claim(out, "index", f"demo {lang}", has_workbook=False) as destination:
         destination.staged(destination.html).write_bytes(
             render("index.html.j2", lessons=lessons, pictures=pictures)

@@ -8,9 +8,9 @@ from xlverify.settings import Settings
 if TYPE_CHECKING:
     from xlverify.models.model import Model
 
-_CLASSES = {"linear": "linear.LeastSquares"}
+_CLASSES = {"linear": "linear.LeastSquares", "linear-gd": "descent.GradientDescent"}
 
 
 def model_for(settings: Settings) -> "type[Model]":
-    module, name = _CLASSES[settings.model].split(".")
+    module, name = (_CLASSES.get("-".join(settings.file_tags)) or _CLASSES[settings.model]).split(".")
     return cast("type[Model]", getattr(import_module(f"{__name__}.{module}"), name))

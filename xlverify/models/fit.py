@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlverify.algebra.blocks import Block, Region
-from xlverify.algebra.derivation import Chart, Section, Series, Values
+from xlverify.algebra.derivation import Chart, Section, Series
 from xlverify.algebra.functions import (
     NO_VALUE,
     largest,
@@ -16,12 +16,10 @@ from xlverify.algebra.functions import (
     sum_of_squares,
     where,
 )
-from xlverify.exhibits import Exhibit, Layer, Listing, Plot
 from xlverify.models import nudges
 from xlverify.models.frame import Frame
 from xlverify.models.solution import Solution
 from xlverify.text import say
-from xlverify.text.figures import figure
 
 CURVE_POINTS = 41
 
@@ -64,11 +62,7 @@ def evenly_spaced(section: Section, name: str, *spanned: Region) -> Block:
 
 def predict_and_chart(frame: Frame, solution: Solution, fit: Fit) -> None:
     target = frame.design.target.name
-    columns = [say("sheets.predicted", target=target)]
-    rows = new_rows(frame, solution)
-    predictions = frame.predictions.step(
-        "predictions", rows @ solution.weights, role="answer", columns=columns
-    )
+    predictions = frame.show_predictions(new_rows(frame, solution) @ solution.weights)
     if frame.design.is_one_curve:
         x, rows = curve_rows(frame, solution)
         series = [
@@ -108,49 +102,3 @@ def _guesses(frame: Frame) -> None:
         series += [
             Series(label, blocks["curve_x"], curves[:, at], "dashed") for at, label in enumerate(labels)
         ]
-
-
-def section_listing(section: Section, values: Values, digits: int = 6) -> Listing:
-    """A section of a panel as the workbook shows it, with the engine's numbers."""
-    blocks = [block for block in section.blocks if block.role != "message"]
-
-    def texts(block: Block, row: int) -> list[str]:
-        cells = enumerate(values[block.name][row].tolist())
-        return [
-            block.levels[at][int(v)] if at in block.levels and v == v else figure(v, digits)
-            for at, v in cells
-        ]
-
-    if section.rows is None:
-        return Listing([], [[block.title, *texts(block, 0)] for block in blocks])
-    header = [label for block in blocks for label in block.columns or [block.title]]
-    rows = [[label, *(t for b in blocks for t in texts(b, row))] for row, label in enumerate(section.rows)]
-    return Listing(["", *header], rows)
-
-
-def summary_exhibit(frame: Frame, values: Values) -> Exhibit:
-    hidden = [frame.headline, frame.coefficients, frame.verdicts]
-    if not frame.recipe.predictions:
-        hidden.append(frame.predictions)
-    sections = [section for section in frame.summary.sections if section.blocks and section not in hidden]
-    return Exhibit(
-        say("report.fit"),
-        frame.coefficients.notes,
-        [section_listing(section, values, 10) for section in sections],
-    )
-
-
-def residual_plots(values: Values) -> list[Plot]:
-    fitted, residuals = values["fitted"].ravel(), values["residuals"].ravel()
-    zero = Layer("rule", np.zeros(1), np.zeros(1))
-    axes = {"fitted": fitted, "order": np.arange(1.0, len(fitted) + 1)}
-    return [
-        Plot(
-            f"residuals-{name}",
-            say(f"plots.residuals_by_{name}"),
-            say(f"plots.{name}"),
-            say("plots.residual"),
-            [zero, Layer("points", x, residuals)],
-        )
-        for name, x in axes.items()
-    ]

@@ -57,7 +57,7 @@ class Frame:
         self.checks = self.derivation.sheet("checks", "steps", 80).section()
         self.chart_data = self.derivation.sheet("chart", "rows", 90).section()
         self.data = self.derivation.sheet("data", "rows", 10).section()
-        self.data.sheet.is_numbered = self.checks.sheet.is_reported = False
+        self.checks.sheet.is_reported = False
         self._add_inputs(len(new_rows))
         self.coefficients.notes += [
             say("sheets.baseline", column=name, level=level) for name, level in self.design.baselines
@@ -134,6 +134,8 @@ class Frame:
         numpy_theta = self.coefficients.table(
             "theta_numpy", theta.shape, role="snapshot", number_format="general"
         )
+        if self.recipe.settings.sklearn:
+            self.coefficients.table("theta_sklearn", theta.shape, role="snapshot", number_format="general")
         if truth := self.recipe.settings.true_theta:
             self.coefficients.constant(
                 "theta_true", np.c_[[self.per_term("true_theta", truth)]].T, role="snapshot"
@@ -151,6 +153,13 @@ class Frame:
             otherwise=say("sheets.status.numpy_agrees", digits=digits),
         )
         self._watch_data()
+
+    def show_predictions(self, expr: Expr, label: str = "") -> Block:
+        columns = [label or say("sheets.predicted", target=self.design.target.name)]
+        predictions = self.predictions.step("predictions", expr, role="answer", columns=columns)
+        if self.recipe.settings.sklearn:
+            self.predictions.table("predictions_sklearn", expr.shape, role="snapshot", key="theta_sklearn")
+        return predictions
 
     def _equation(self, theta: Block, left_side: str) -> Expr:
         pieces: list[Operand] = [f"{left_side or self.design.target.name} = "]
@@ -195,9 +204,11 @@ class Frame:
     def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
         """A live check: a gap that should be zero, and a sentence on the summary."""
         size = self.checks.step(f"{name}_gap", gap, **GAP)
-        holds = if_error(size < self.tolerance, 0)
-        texts = [say(f"sheets.status.{name}.{outcome}") for outcome in ("held", failure)]
-        self.verdicts.message(f"{name}_status", (holds, texts[0]), otherwise=texts[1])
+        self.require(name, size < self.tolerance, failure)
+
+    def require(self, name: str, holds: Expr, failure: str = "failed") -> None:
+        held, failed = (say(f"sheets.status.{name}.{outcome}") for outcome in ("held", failure))
+        self.verdicts.message(f"{name}_status", (if_error(holds, 0), held), otherwise=failed)
 
     def inputs(self, data: Observations) -> dict[str, Array]:
         """The first contents of every input cell."""
@@ -221,8 +232,11 @@ class Frame:
     def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
         sizes = {name: np.abs(value) for name, value in inputs.items()}
         now, size = (self.derivation.preview_value("fingerprint", given) for given in (inputs, sizes))
+        theta = reference.theta if reference.iterate is None else reference.iterate
+        by_sklearn = zip(("theta_sklearn", "predictions_sklearn"), reference.sklearn or (), strict=False)
         return {
-            "theta_numpy": reference.theta[:, None],
-            "theta_scale": reference.scale[:, None],
+            **{name: column[:, None] for name, column in by_sklearn},
+            "theta_numpy": theta[:, None],
+            "theta_scale": np.fmax(reference.scale, np.abs(theta))[:, None],
             "fingerprint_then": np.r_[now, UNCHANGED * size],
         }

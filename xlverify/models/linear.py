@@ -6,15 +6,13 @@ from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
 from xlverify.algebra.functions import NO_VALUE, absolute, diagonal, if_error, largest, length, linest, sqrt
-from xlverify.data.collinearity import require_independent
-from xlverify.data.design import raised
-from xlverify.exhibits import Exhibit
 from xlverify.models import exact
-from xlverify.models.fit import predict_and_chart, residual_plots, residual_steps, summary_exhibit
+from xlverify.models.equivalents import Equivalent
+from xlverify.models.fit import predict_and_chart, residual_steps
 from xlverify.models.frame import Frame
 from xlverify.models.model import Model
 from xlverify.models.normal import inverse_gap, normal_equation, work_out_one_entry
-from xlverify.models.reference import Reference, error_scale
+from xlverify.models.reference import Problem, Reference
 from xlverify.models.solution import Solution
 from xlverify.text import say
 
@@ -25,7 +23,7 @@ class LeastSquares(Model):
 
     def derive(self, frame: Frame) -> None:
         X_b, y = frame.design_step(), frame.y
-        theta = normal_equation(frame, X_b, y)
+        theta = normal_equation(frame, frame.steps, X_b, y)
         solution = Solution(theta, X_b, theta)
         fit = residual_steps(frame, frame.steps, solution, y)
         work_out_one_entry(frame)
@@ -51,21 +49,31 @@ class LeastSquares(Model):
         return frame.coefficients.column("theta_linest", entries, role="check", number_format="general")
 
     def reference(self, inputs: Values) -> Reference:
-        bases, powers, y = self.design.bases(inputs["X_data"]), self.design.powers, inputs["y_data"].ravel()
-        require_independent(bases, powers, self.design.names)
-        theta = exact.least_squares(exact.gram(np.c_[bases, y], [*powers, 1]), range(len(powers)))
-        X = raised(bases, powers)
-        others = {
-            "inv(X.T @ X) @ X.T @ y": _by_inverse(X, y),
-            "lstsq": np.linalg.lstsq(X, y)[0].astype(float),
-        }
-        return Reference(theta, error_scale(theta, X, y), others)
+        return least_squares_reference(self.problem(inputs))
 
-    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
-        residuals = Exhibit(
-            say("report.residuals"), [say("report.residuals_note")], plots=residual_plots(values)
-        )
-        return [summary_exhibit(self.frame, values), residuals]
+    def equivalent(self, inputs: Values) -> Equivalent:
+        return least_squares_equivalent(self.design.intercept)
+
+
+def least_squares_equivalent(intercept: bool) -> Equivalent:
+    return Equivalent(
+        r"\min_\theta \; {\| y - X_b \theta \|}^2",
+        "LinearRegression",
+        {},
+        intercept,
+        statsmodels="OLS(y, X_b).fit()",
+    )
+
+
+def least_squares_reference(problem: Problem) -> Reference:
+    problem.require_independent()
+    theta = exact.least_squares(problem.exact_products(), range(len(problem.powers)))
+    X, y = problem.X, problem.y
+    others = {
+        "numpy inv(X.T @ X) @ X.T @ y": _by_inverse(X, y),
+        "numpy lstsq": np.linalg.lstsq(X, y)[0].astype(float),
+    }
+    return Reference(theta, problem.error_scale(theta), others)
 
 
 def _by_inverse(X: Array, y: Array) -> Array:

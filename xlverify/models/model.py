@@ -8,15 +8,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.derivation import Chart, Values
+from xlverify.algebra.derivation import Values
 from xlverify.data.observations import Observations, Selection, observe
 from xlverify.data.table import Table
 from xlverify.errors import InputError
-from xlverify.exhibits import Exhibit, Layer, Plot
+from xlverify.exhibits import Exhibit, Plot
 from xlverify.findings import Finding
+from xlverify.models import equivalents
 from xlverify.models.frame import Frame
+from xlverify.models.presentation import plot_of, residual_plots, summary_exhibit
 from xlverify.models.recipe import Recipe
-from xlverify.models.reference import Reference
+from xlverify.models.reference import Problem, Reference
 from xlverify.settings import Settings, flag
 from xlverify.text import say
 
@@ -28,7 +30,9 @@ class Model(ABC):
     # Names the model's texts, under "models" in the catalogue.
     key: ClassVar[str]
     # The settings that mean something to this model.
-    accepts: ClassVar[frozenset[str]] = frozenset({"model", "intercept", "degree", "digits", "true_theta"})
+    accepts: ClassVar[frozenset[str]] = frozenset(
+        {"model", "intercept", "degree", "digits", "sklearn", "true_theta"}
+    )
     most_rows: ClassVar[int] = 200_000
 
     def __init__(self, recipe: Recipe) -> None:
@@ -48,6 +52,9 @@ class Model(ABC):
                 raise InputError(
                     say("options.does_not_apply", option=flag(name), model=say(f"models.{cls.key}.name"))
                 )
+
+        if settings.sklearn and not equivalents.has_sklearn():
+            raise InputError(say("options.no_sklearn"))
 
     @classmethod
     def for_data(cls, data: Observations, settings: Settings) -> Self:
@@ -75,6 +82,23 @@ class Model(ABC):
     @abstractmethod
     def reference(self, inputs: Values) -> Reference:
         """θ from the input cells by other means. An InputError says why there is none."""
+
+    @abstractmethod
+    def equivalent(self, inputs: Values) -> equivalents.Equivalent:
+        """The objective, and the same fit in other libraries."""
+
+    def problem(self, inputs: Values) -> Problem:
+        """The input cells as numpy sees them."""
+        return Problem.of(self.design, inputs["X_data"], inputs["y_data"], inputs["X_new"])
+
+    def full_reference(self, inputs: Values) -> Reference:
+        reference = self.reference(inputs)
+        if not (self.settings.sklearn and equivalents.has_sklearn()):
+            return reference
+        theta, predictions = self.equivalent(inputs).run(self.problem(inputs))
+        return replace(
+            reference, others={**reference.others, "scikit-learn": theta}, sklearn=(theta, predictions)
+        )
 
     def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
         """A longer derivation, if this one's θ is not good enough. None for θ asks in advance."""
@@ -117,15 +141,19 @@ class Model(ABC):
     def main_plot(self, values: Values, reference: Reference | None) -> Plot:
         return plot_of("fit", self.frame.summary.charts[0], values)
 
-    @abstractmethod
     def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
         """The report's sections on the fit."""
+        note = [say("report.residuals_note")]
+        return [
+            summary_exhibit(self.frame, values, reference),
+            *self.own_exhibits(values, reference),
+            *(
+                [Exhibit(say("report.residuals"), note, plots=residual_plots(values))]
+                if "residuals" in values
+                else []
+            ),
+            self.equivalent(values).exhibit(self.key),
+        ]
 
-
-def plot_of(name: str, chart: Chart, values: Values) -> Plot:
-    """The workbook's chart, with the engine's numbers."""
-    layers = [
-        Layer(style, values[x.block.name][x.window].ravel(), values[y.block.name][y.window].squeeze(), label)
-        for label, x, y, style in chart.series
-    ]
-    return Plot(name, chart.title, chart.x_title, chart.y_title, layers, log_y=chart.log_y)
+    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+        return []

@@ -1,6 +1,7 @@
 """The normal equation: θ = (XᵀX)⁻¹Xᵀy."""
 
 from xlverify.algebra.blocks import Block, beside
+from xlverify.algebra.derivation import Section
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import absolute, identity, inv, largest, total
 from xlverify.models.frame import Frame
@@ -10,23 +11,29 @@ from xlverify.text import say
 WIDEST_TRANSPOSE = 16_000
 
 
-def normal_equation(frame: Frame, X_b: Block, y: Block, name: str = "theta") -> Block:
-    step, terms = frame.steps.step, frame.terms
-    square = {"symbol": "", "rows": terms, "columns": terms}
-    answer = {"symbol": r"\theta", "rows": terms, "role": "answer" if name == "theta" else "step"}
+def normal_equation(frame: Frame, section: Section, X_b: Block, y: Block, name: str = "theta") -> Block:
+    if X_b.shape[0] > WIDEST_TRANSPOSE:
+        section.sheet.notes.append("too_wide")
+        return short_normal_equation(frame, section, X_b, y, name)
+    step, terms = section.step, frame.terms
+    X_t = step("X_t", X_b.T, symbol="", rows=terms)
+    XtX = step("XtX", X_t @ X_b, symbol="", rows=terms, columns=terms)
+    XtX_inv = step("XtX_inv", inv(XtX), symbol="", rows=terms, columns=terms)
+    X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms)
+    return step(name, X_pinv @ y, key="theta", symbol=r"\theta", rows=terms, role=role_of(name))
 
-    if X_b.shape[0] <= WIDEST_TRANSPOSE:
-        X_t = step("X_t", X_b.T, symbol="", rows=terms)
-        XtX = step("XtX", X_t @ X_b, **square)
-        XtX_inv = step("XtX_inv", inv(XtX), **square)
-        X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms)
-        return step(name, X_pinv @ y, key="theta", **answer)
 
-    frame.steps.sheet.notes.append("too_wide")
-    XtX = step("XtX", X_b.T @ X_b, **square)
-    XtX_inv = step("XtX_inv", inv(XtX), **square)
+def short_normal_equation(frame: Frame, section: Section, X_b: Block, y: Block, name: str) -> Block:
+    """The same θ with no block as wide as the data is long."""
+    step, terms = section.step, frame.terms
+    XtX = step("XtX", X_b.T @ X_b, symbol="", rows=terms, columns=terms)
+    XtX_inv = step("XtX_inv", inv(XtX), symbol="", rows=terms, columns=terms)
     Xty = step("Xty", X_b.T @ y, symbol="", rows=terms)
-    return step(name, XtX_inv @ Xty, key="theta_wide", **answer)
+    return step(name, XtX_inv @ Xty, key="theta_wide", symbol=r"\theta", rows=terms, role=role_of(name))
+
+
+def role_of(name: str) -> str:
+    return "answer" if name == "theta" else "step"
 
 
 def work_out_one_entry(frame: Frame) -> None:

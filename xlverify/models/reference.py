@@ -3,14 +3,54 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from xlverify.algebra.bounds import Array
+from xlverify.data.collinearity import require_independent
+from xlverify.data.design import Design, raised
+from xlverify.models import exact
 
 MOST_DIGITS = 15.0
 # A term that contributes less than this share of y is judged by its effect on the fitted values.
 NEGLIGIBLE = 1e-8
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A design matrix, as the columns of which its terms are powers, with its target and new rows."""
+
+    bases: Array
+    powers: list[int]
+    names: list[str]
+    y: Array
+    new_bases: Array
+
+    @classmethod
+    def of(cls, design: Design, X: Array, y: Array, X_new: Array) -> "Problem":
+        return cls(design.bases(X), design.powers, design.names, y.ravel(), design.bases(X_new))
+
+    def require_independent(self, advice: str = "") -> None:
+        require_independent(self.bases, self.powers, self.names, advice)
+
+    @cached_property
+    def X(self) -> Array:
+        return raised(self.bases, self.powers)
+
+    @property
+    def intercept(self) -> bool:
+        return self.powers[0] == 0
+
+    def exact_products(self) -> exact.Decimals:
+        """XᵀX, with Xᵀy as a last column and row."""
+        return exact.gram(np.c_[self.bases, self.y], [*self.powers, 1])
+
+    def error_scale(self, theta: Array, target: Array | None = None) -> Array:
+        lengths = np.linalg.norm(self.X, axis=0)
+        reach = np.linalg.norm(self.y if target is None else target) or 1.0
+        is_negligible = np.abs(theta) * lengths < NEGLIGIBLE * reach
+        return np.where(is_negligible, reach / np.where(lengths > 0, lengths, 1.0), np.abs(theta))
 
 
 @dataclass(frozen=True)
@@ -21,6 +61,10 @@ class Reference:
     # Further routes to θ, by label, to show beside the reference.
     others: Mapping[str, Array] = field(default_factory=dict)
     condition: float = math.nan
+    # Where the method stops short of the answer on purpose: the θ at which it should stop.
+    iterate: Array | None = None
+    # scikit-learn's θ and predictions, if they were asked for.
+    sklearn: tuple[Array, Array] | None = None
 
     def digits(self, theta: Array) -> Array:
         """Each coefficient's correct digits, rounded down to a tenth."""
@@ -31,9 +75,3 @@ class Reference:
 
     def fewest_digits(self, theta: Array) -> float:
         return float(self.digits(theta).min())
-
-
-def error_scale(theta: Array, X: Array, y: Array) -> Array:
-    lengths, y_length = np.linalg.norm(X, axis=0), np.linalg.norm(y) or 1.0
-    is_negligible = np.abs(theta) * lengths < NEGLIGIBLE * y_length
-    return np.where(is_negligible, y_length / np.where(lengths > 0, lengths, 1.0), np.abs(theta))

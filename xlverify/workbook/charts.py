@@ -42,8 +42,6 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
         axis.number_format = "General"
         axis.numFmt.sourceLinked = False
     chart.x_axis.axPos = "b"
-    if spec.log_y:
-        chart.y_axis.scaling.logBase = 10
 
     colours = cycle(COLOURS)
     for label, x_cells, y_cells, style in spec.series:

@@ -10,8 +10,11 @@ _PORTRAIT_WIDTH = 110
 
 def lay_out(canvas: Canvas, sheet: Sheet) -> None:
     blocks = [block for block in sheet.blocks if block.role not in ("message", "spare")]
-    widths = [7.0] if sheet.is_numbered else []
+    # Rows are numbered unless they start with labels, or with given numbers such as an epoch.
+    is_numbered = bool(blocks[0].parts) and not blocks[0].row_titles
+    widths = [7.0] if is_numbered else []
     for block in blocks:
+        widths += [width_for(block.row_titles, 8, 30)] if block.row_titles else []
         levels = [[*block.levels.get(at, ())] for at in range(block.shape[1])]
         headers = block.columns or [block.name] * block.shape[1]
         widths += [
@@ -29,11 +32,15 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         canvas.write(2, 1, say(f"sheets.{sheet.key}.intro"), "note", across)
 
     height = max(block.shape[0] for block in blocks)
-    column = 1 + sheet.is_numbered
-    if sheet.is_numbered:
+    column = 1 + is_numbered
+    if is_numbered:
         canvas.count_along(canvas.area(FIRST, 1, height), "index")
     for block in blocks:
         width = block.shape[1]
+        if block.row_titles:
+            for row, title in enumerate(block.row_titles, FIRST):
+                canvas.write(row, column, title, "index")
+            column += 1
         canvas.write(TITLES, column, block.title, "band", width)
         headers = block.columns or ([block.name] if width == 1 else [str(at + 1) for at in range(width)])
         for across_block, header in enumerate(headers, column):

@@ -17,7 +17,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     """Returns the rest of the work, which needs the places of blocks on other sheets."""
     blocks = sheet.blocks
     headers = [label for block in blocks for label in block.columns or ()]
-    labels = [label for block in blocks for label in block.rows or ()]
+    labels = [label for block in blocks for label in block.rows or (block.row_titles or ())[:3]]
     widest = max(block.shape[1] for block in blocks)
     widths = [54, 44, width_for(labels, 6, 26), width_for(headers, NUMBER_WIDTH, 19)]
     canvas.set_widths(widths, RESULT + widest - 1)
@@ -70,8 +70,8 @@ def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int
             canvas.write(row, column, label, "header")
     elif width > 1:
         canvas.count_along(canvas.area(row, RESULT, 1, width), "header")
-    if block.rows:
-        for down, label in enumerate(block.rows, row + 1):
+    if labels := block.rows or block.row_titles:
+        for down, label in enumerate(labels[:height], row + 1):
             canvas.write(down, LABELS, label, "index")
     elif height > 1:
         canvas.count_along(canvas.area(row + 1, LABELS, height), "index")

@@ -144,7 +144,7 @@ def _text_xml(text: str, formula: str = "") -> str:
     return f' t="str">{formula}<v>{escape(text, quote=False)}</v>'
 
 
-def _decimal_texts(values: NDArray[np.float64]) -> list[str]:
+def _decimal_texts(values: NDArray[Any]) -> list[str]:
     """The shortest decimals that read back as the same doubles."""
     flat = np.ascontiguousarray(values).ravel()
     listed = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
