@@ -59,7 +59,7 @@ def test_each_engine_recalculates(quick, book, tmp_path, engine):
     planted = with_wrong_stored_values(book, tmp_path / "planted.xlsx")
     assert stored(planted, "theta")[0, 0] == 999
     result = quick.verify(planted, engine=engine)
-    assert result.verdict == "verified"
+    assert result.verdict == "verified" and "stale-value" in codes(result)
     assert result.theta == pytest.approx(OZONE_THETA, rel=1e-11)
 
 
@@ -165,7 +165,7 @@ def test_no_false_alarm_on_sound_problems(quick, first):
         units = 10 ** random.uniform(-5, 5, features)
         X = (random.normal(size=(rows, features)) + random.uniform(-2, 2, features)) * units
         y = (X / units @ random.normal(size=features) + random.normal(size=rows)) * 10 ** random.uniform(
-            -6, 6
+            -20, 20
         )
         result = quick.build(X, y, intercept=seed % 4 > 0, method="normal")
         assert result.verdict == "verified", (seed, result.findings)
@@ -179,3 +179,37 @@ def test_the_normal_equation_is_unreliable_on_hard_data(quick, shared, all_engin
     )
     assert (result.verdict, result.exit_code) == ("unreliable", 1), result.findings
     assert stored(result.workbook, "numpy_status").startswith("✗")
+
+
+@pytest.mark.parametrize(("down", "content"), [(900, 80), (1, "80")])
+def test_a_stray_number_far_below_or_typed_as_text(quick, book, tmp_path, down, content):
+    def add(workbook):
+        cells(workbook, "y_data")[-1][0].offset(down, 0).value = content
+
+    assert codes(quick.verify(edited(book, tmp_path / "stray.xlsx", add)))[0] == "rows-outside"
+
+
+@pytest.mark.parametrize(("step", "formula"), [("equation", '"Ozone = 5"'), ("inverse_status", "1/0")])
+def test_sentences_are_checked(quick, book, tmp_path, step, formula):
+    assert blamed(quick.verify(plant(book, tmp_path / "faulty.xlsx", step, lambda _: formula))) == [step]
+
+
+def test_an_empty_prediction_cell_is_no_mismatch(quick, tmp_path, all_engines):
+    book = quick.build({"a": [1, 2, 3, 5], "b": [1, 0, 2, 2], "y": [1, 3, 2, 7]}).workbook
+    assert (
+        quick.verify(typed(book, tmp_path / "blank.xlsx", X_new=None), engine=all_engines).verdict
+        == "verified"
+    )
+
+
+def test_a_large_offset_in_y_excuses_no_wrong_slope(quick):
+    x = 1000 + np.arange(20.0)
+    y = 1.7e12 + 2 * x + np.sin(x)
+    assert quick.build(x, y, method="normal").verdict == "unreliable"
+    assert quick.build(x, y).theta[1] == pytest.approx(np.polyfit(x - 1000, y - 1.7e12, 1)[0], rel=1e-10)
+
+
+def test_tiny_numbers_keep_their_sign(quick, all_engines):
+    result = quick.build([1, 2, 3, 4], np.array([9, 7, 6, 2]) * 1e-20, engine=all_engines)
+    assert result.verdict == "verified"
+    assert stored(result.workbook, "equation") == "y = 1.15E-19 − 2.2E-20 × x1"

@@ -11,15 +11,17 @@ if TYPE_CHECKING:
     from xlverify.checks.verification import Verification
     from xlverify.findings import Finding
     from xlverify.lessons.demo import demo
+    from xlverify.timing import complexity
     from xlverify.verifying import verify
 
-__all__ = ["Finding", "InputError", "Verification", "__version__", "build", "demo", "verify"]
+__all__ = ["Finding", "InputError", "Verification", "__version__", "build", "complexity", "demo", "verify"]
 
 # Imported on first use, so that --help does not wait for numpy.
 _HOMES = {
     "Finding": "findings",
     "Verification": "checks.verification",
     "build": "building",
+    "complexity": "timing",
     "demo": "lessons.demo",
     "verify": "verifying",
 }

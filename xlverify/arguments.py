@@ -66,6 +66,7 @@ COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
         ["columns", "model", "descent", "reading", "naming", "engines", "output"],
     ),
     "verify": ([("files", "BOOK.xlsx", "+")], ["engines", "output"]),
+    "complexity": ([], ["output"]),
 }
 
 

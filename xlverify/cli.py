@@ -27,7 +27,8 @@ Outcome = tuple[int, Path | None]
 def run() -> NoReturn:
     # The matrices are small: threads would only compete with our own second process.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+        signal.signal(getattr(signal, name), signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     code = main(sys.argv[1:])
@@ -50,6 +51,9 @@ def main(arguments: Sequence[str]) -> int:
         return BAD_INPUT
     except (KeyboardInterrupt, BrokenPipeError):
         return INTERRUPTED
+    except OSError as error:
+        console.show_error(error.strerror)
+        return BAD_INPUT
     if to_open and page:
         import webbrowser
 
@@ -120,4 +124,19 @@ def _demo(options: Options, as_json: bool) -> Outcome:
     return demo.exit_code, demo.index
 
 
-_COMMANDS = {"demo": _demo, "build": _on_each_file("build"), "verify": _on_each_file("verify")}
+def _complexity(options: Options, as_json: bool) -> Outcome:
+    measured = xlverify.complexity(**options)
+    if as_json:
+        console.show_json(measured.as_json())
+    else:
+        console.show_table([measured.table.header, *measured.table.rows])
+        console.show(say("cli.start_here", page=measured.html))
+    return 0, measured.html
+
+
+_COMMANDS = {
+    "complexity": _complexity,
+    "demo": _demo,
+    "build": _on_each_file("build"),
+    "verify": _on_each_file("verify"),
+}

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 from xlverify.text import say
@@ -64,6 +65,13 @@ def show_verdict(result: "Verification", subject: object = "") -> None:
     show(f"{say(f'checks.verdict.{result.verdict}')}: {subject or result.headline}", word=result.verdict)
 
 
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        padded = (text + " " * (width - display_width(text)) for text, width in zip(row, widths, strict=True))
+        show("  " + "  ".join(padded).rstrip().replace("−", "-"))
+
+
 def show_summary(result: "Verification") -> None:
     show_verdict(result)
     rows = [(say("cli.rows"), str(result.rows))] if result.rows else []
@@ -75,9 +83,7 @@ def show_summary(result: "Verification") -> None:
         if values:
             rows.append((say(f"cli.{label}"), ", ".join(figure(value, 10) for value in values)))
     rows += [(say("cli.workbook"), str(result.workbook)), (say("cli.report"), str(result.html))]
-    width = max(display_width(label) for label, _ in rows)
-    for label, value in rows:
-        show(f"  {label}{' ' * (width - display_width(label))}  {value.replace('−', '-')}")
+    show_table(rows)
     for finding in result.findings[:_MOST_FINDINGS]:
         show(f"  - {finding.message}")
     if len(result.findings) > _MOST_FINDINGS:

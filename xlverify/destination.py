@@ -19,6 +19,7 @@ from xlverify.text import say
 _SEAL = re.compile(rb"<!-- xlverify ([0-9a-f ]+) -->\n\Z")
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]+')
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
+_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 _ABANDONED_AFTER_SECONDS = 6 * 3600
 
 
@@ -89,7 +90,7 @@ def _files(paths: list[Path]) -> list[Path]:
         file
         for path in paths
         for file in (sorted(path.iterdir()) if path.is_dir() and path.name.endswith("-plots") else [path])
-        if file.exists()
+        if file.exists() and file.name not in _LEFT_BY_FILE_MANAGERS
     ]
 
 
@@ -114,8 +115,9 @@ def claim(folder: Path, stem: str, options: str, *, has_workbook: bool = True) -
 @contextlib.contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
     """Make a folder, give a failure to write a plain message, and leave no new folder empty."""
-    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    made = []
     try:
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:

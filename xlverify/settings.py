@@ -11,7 +11,7 @@ from xlverify.text import say
 
 ENGINES = ("ironcalc", "libreoffice", "gnumeric", "saved")
 MODELS = ("linear",)
-METHODS = ("auto", "normal", "gd")
+METHODS = ("auto", "normal", "qr", "svd", "gd")
 
 MOST_EPOCHS = 10**10
 

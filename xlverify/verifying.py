@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from xlverify.checks.conclusion import conclude
 from xlverify.checks.examination import Examination
-from xlverify.checks.structure import locate, missing_formulas
+from xlverify.checks.structure import finding_at, locate, missing_formulas, stray_rows
 from xlverify.checks.verification import Verification
 from xlverify.destination import claim, file_stem
 from xlverify.errors import InputError
@@ -50,6 +52,7 @@ def check_our_workbook(package: Package, entries: Mapping[str, Any], engines: Se
     areas, findings = locate(model.derivation, package)
     examination = Examination(model, areas, {})
     if not findings:
+        findings += stray_rows(package, areas)
         findings += missing_formulas(model.derivation, package, areas)
         examination.inputs = {
             name: package.stored(areas[name]).codes(block.levels)
@@ -59,4 +62,12 @@ def check_our_workbook(package: Package, entries: Mapping[str, Any], engines: Se
         examination.run(package.path, engines)
     if examination.values and examination.values["inputs_changed"].item() == 1:
         findings.append(Finding("data-changed", say("checks.data_changed")))
+    if examination.values and examination.reference:
+        kept = package.stored(areas["theta"]).numbers
+        if (np.abs(kept - examination.values["theta"]).ravel() > 1e-3 * examination.reference.scale).any():
+            findings.append(
+                finding_at(areas["theta"], "stale-value", say("checks.stale"), "theta", "verified")
+            )
+    if package.calculates_by_hand:
+        findings.append(Finding("manual-calculation", say("checks.manual")))
     return conclude(examination, package.path, findings)

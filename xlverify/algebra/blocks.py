@@ -24,7 +24,7 @@ from xlverify.algebra.expr import (
 from xlverify.algebra.functions import NO_VALUE, where
 from xlverify.text import knows, say
 
-# input: editable. snapshot: written once by numpy. spare: empty cells that are watched.
+# input: editable. snapshot: written once by numpy. spare: the cells around an input.
 # preview: the first rows of a long block. message: a sentence chosen by a formula.
 Role = Literal["input", "snapshot", "spare", "step", "answer", "check", "preview", "message"]
 Index = int | slice | tuple[int | slice, int | slice]
@@ -120,6 +120,8 @@ class Block(Region):
     # For a block that shows a dash when it has no value: the condition that it has one.
     # Every block that uses it takes the condition over, so a dash never turns into #VALUE!.
     guard: Expr | None = None
+    # For spare cells, the input that they surround.
+    watches: Block | None = None
     definition: Expr | None = None
     parts: list[Part] = field(default_factory=list)
     preview: Block | None = None
@@ -133,8 +135,8 @@ class Block(Region):
             expr = Number(expr, cells.shape)
         if expr.shape != cells.shape:
             raise ShapeError(f"{self.name}: {expr.shape} does not fit {cells.shape}")
-        if cells.is_whole:
-            self.definition = expr
+        if self.definition is None or isinstance(self.definition, Number):
+            self.definition = expr if cells.is_whole else None
         if isinstance(expr, Stack):
             column = cells.column
             for operand in expr.operands:

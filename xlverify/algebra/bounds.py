@@ -95,7 +95,7 @@ def stepwise(function: Callable[[Array], Array]) -> Callable[[Bounded], Bounded]
 def compare(relation: np.ufunc) -> Callable[[Bounded, Bounded], Bounded]:
     def apply(a: Bounded, b: Bounded) -> Bounded:
         gap = np.abs(a.value - b.value)
-        slack = SAFETY * (a.error + b.error) + np.where(gap > 0, SNAP * np.abs(a.value), 0)
+        slack = SAFETY * (a.error + b.error) + np.where(gap > 0, SAFETY * SNAP * np.abs(a.value), 0)
         result = np.where(np.isnan(gap), np.nan, relation(a.value, b.value))
         return Bounded(result, ((slack > 0) & ~(gap > slack)).astype(float))
 

@@ -141,6 +141,9 @@ class Derivation:
     def sheets(self) -> list[Sheet]:
         return sorted((sheet for sheet in self._sheets.values() if sheet.blocks), key=lambda s: s.position)
 
+    def section_of(self, block: Block) -> Section:
+        return next(section for sheet in self.sheets for section in sheet.sections if block in section.blocks)
+
     def preview_value(self, name: str, inputs: Values) -> Array:
         """numpy's value of a block that does not refer to itself. Never evidence of anything."""
         block = self.blocks[name]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -95,13 +95,13 @@ class Expr(ABC):
         return RAISE(other, self)
 
     def __gt__(self, other: Operand) -> Expr:
-        return GREATER(self, other)
+        return _comparison(">", np.greater, self, other)
 
     def __lt__(self, other: Operand) -> Expr:
-        return LESS(self, other)
+        return _comparison("<", np.less, self, other)
 
     def equals(self, other: Operand) -> Expr:
-        return EQUAL(self, other)
+        return _comparison("=", np.equal, self, other)
 
 
 Operand = Expr | float | str
@@ -229,12 +229,20 @@ def _infix(
     return Operation(next(forms), next(forms), next(forms), compute)
 
 
+def _comparison(sign: str, relation: np.ufunc, left: Expr, other: Operand) -> Expr:
+    operation = _infix(sign, sign, sign.replace("=", "=="), COMPARISON, bounds.compare(relation))
+    right = as_expr(other)
+    # To IronCalc, any two numbers within 2e-16 of each other are equal. SIGN is exact at every size.
+    if isinstance(right, Number) and right.value == 0:
+        operation = replace(operation, formula=Written(f"SIGN({{0}}){sign}0", COMPARISON))
+    elif sign != "=" and not (isinstance(right, Number) and abs(right.value) >= 1e-9):
+        operation = replace(operation, formula=Written(f"SIGN({{0:1}}-{{1:2}}){sign}0", COMPARISON))
+    return operation(left, right)
+
+
 ADD = _infix("+", "+", "+", SUM, bounds.add)
 SUBTRACT = _infix("-", "-", "-", SUM, lambda a, b: bounds.add(a, bounds.negate(b)))
 MULTIPLY = _infix("*", r"\cdot", "*", PRODUCT, bounds.multiply)
-GREATER = _infix(">", ">", ">", COMPARISON, bounds.compare(np.greater))
-LESS = _infix("<", "<", "<", COMPARISON, bounds.compare(np.less))
-EQUAL = _infix("=", "=", "==", COMPARISON, bounds.compare(np.equal))
 DIVIDE = Operation(
     Written("{0:2}/{1:3}", PRODUCT),
     Written(r"\frac{{{0}}}{{{1}}}", POWER),

@@ -184,5 +184,9 @@ def joined(*pieces: Operand) -> Expr:
     return Operation(template, "", "np.nan", _text, single)(*pieces)
 
 
-# TEXT's format codes differ between languages of Excel; ROUND's result does not.
-six_digits = Operation("ROUND({0}, 5-INT(LOG10(ABS({0})+1E-99)))", "", "np.nan", _text, single)
+def six_digits(size: Expr) -> Expr:
+    """A positive number as text. TEXT's format codes differ between languages of Excel; ROUND's do not."""
+    exponent = "INT(LOG10({0}+1E-99))"
+    plain, scientific = f"ROUND({{0}}, 5-{exponent})", f'ROUND({{0}}/10^{exponent}, 5)&"E"&{exponent}'
+    template = f"IF(SIGN({{0}})*(ABS({exponent})>5), {scientific}, {plain})"
+    return Operation(template, "", "np.nan", _text, single)(size)

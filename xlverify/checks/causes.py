@@ -62,7 +62,16 @@ def unusable_inputs(
             key = "checks.unknown_level" if column in block.levels else "checks.text_or_blank"
             message = say(key, place=place, found=cell_content(grids[name], (row, column)))
             yield finding_at(place, "text-or-blank", message, name)
-        if block.role == "spare" and np.isfinite(values[name]).any():
-            place = areas[name].part(*np.argwhere(np.isfinite(values[name]))[0].tolist())
-            message = say("checks.rows_outside", place=place, last_row=areas["y_data"].last_row)
-            yield finding_at(place, "rows-outside", message, "X_data")
+
+
+def broken_messages(derivation: Derivation, grids: Mapping[str, Grid], areas: Areas) -> Iterator[Finding]:
+    for name, block in derivation.blocks.items():
+        if block.role == "message" and (text := grids[name].texts.get((0, 0))) in ERRORS:
+            message = say("checks.broken_message", step=name, place=areas[name], found=text)
+            yield finding_at(areas[name], "wrong-value", message, name)
+
+
+def frozen_message(name: str, areas: Areas) -> Finding:
+    return finding_at(
+        areas[name], "not-live", say("checks.frozen_message", step=name, place=areas[name]), name
+    )

@@ -66,6 +66,8 @@ def comparison(terms: Sequence[str], runs: Sequence[EngineRun], reference: Refer
         rows.append([term, say("report.reference"), figure(exact, 15), "", ""])
         for route, theta in routes.items():
             digits = f"{reference.digits(theta)[index]:.1f}"
+            if reference.scale[index] != abs(exact):
+                digits = say("report.by_effect", digits=digits)
             rows.append(["", route, figure(theta[index], 15), figure(theta[index] - exact, 2), digits])
     header = [say(f"report.{key}") for key in ("term", "route", "value", "difference", "digits")]
     return Listing(header, rows, text_columns=2)

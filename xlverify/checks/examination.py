@@ -9,7 +9,8 @@ import numpy as np
 from xlverify import engines
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
-from xlverify.checks.causes import unusable_inputs, wrong_step
+from xlverify.algebra.functions import NO_VALUE
+from xlverify.checks.causes import broken_messages, frozen_message, unusable_inputs, wrong_step
 from xlverify.checks.compare import check_steps
 from xlverify.checks.verification import EngineRun, Numbers, Outcome
 from xlverify.engines.protocol import Calculation, Edits, EngineError
@@ -70,7 +71,11 @@ class Examination:
         }
 
     def _read(self, calculation: Calculation) -> tuple[dict[str, Grid], dict[str, Array], dict[str, Outcome]]:
-        grids = {name: calculation.read(area) for name, area in self.areas.items()}
+        grids = {
+            name: calculation.read(area)
+            for name, area in self.areas.items()
+            if not self._blocks[name].watches
+        }
         values = {name: grid.codes(self._blocks[name].levels) for name, grid in grids.items()}
         return grids, values, check_steps(self.model.derivation, values, calculation.precision)
 
@@ -81,6 +86,9 @@ class Examination:
         reference = (
             None if any(fault.code == "text-or-blank" for fault in faults) else self._reference(values)
         )
+        self._equation, self._theta = grids["equation"].texts.get((0, 0)), values["theta"]
+        if reference and np.isfinite(values["theta"]).all():
+            faults += broken_messages(self.model.derivation, grids, self.areas)
         if reference or not faults:
             faults += self._wrong_steps(outcomes, grids, calculation.program, is_live=False)
         self.findings += faults or (self.model.judge(values, reference) if reference else [])
@@ -90,13 +98,20 @@ class Examination:
         )
 
     def _after_edits(self, calculation: Calculation, edits: Edits) -> None:
-        grids, _, outcomes = self._read(calculation)
+        grids, values, outcomes = self._read(calculation)
         for name, area in self.areas.items():
             if area in edits and not _same(grids[name].numbers, edits[area].numbers):
                 raise EngineError(say("engines.ignored_edit", engine=calculation.program, place=area))
         known = {finding.step for finding in self.findings if finding.verdict == "mismatch"}
         fresh = {name: outcome for name, outcome in outcomes.items() if name not in known}
         self.findings += self._wrong_steps(fresh, grids, calculation.program, is_live=True)
+        is_unmoved = grids["equation"].texts.get((0, 0)) == self._equation != NO_VALUE
+        if (
+            is_unmoved
+            and not self.findings
+            and not np.allclose(values["theta"][0], self._theta[0], rtol=1e-4, atol=0)
+        ):
+            self.findings.append(frozen_message("equation", self.areas))
         self.runs[-1] = replace(self.runs[-1], live_outcomes=outcomes)
 
     def _wrong_steps(

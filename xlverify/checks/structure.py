@@ -1,8 +1,10 @@
 """Find a derivation's blocks in a file, and see that each still has its shape and its formulas."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xlverify.algebra.derivation import Derivation
 from xlverify.findings import Finding, Verdict
@@ -25,13 +27,11 @@ def locate(derivation: Derivation, package: Package) -> tuple[dict[str, Area], l
     for name, block in derivation.blocks.items():
         area = package.names.get(name.lower())
         if area is None:
-            if block.role != "spare":
-                findings.append(
-                    Finding("missing-step", say("checks.missing_step", step=name), "mismatch", step=name)
-                )
-                continue
-            area = areas["y_data"].part(areas["y_data"].height, 0) if "y_data" in areas else Area("", 1, 1)
-        elif area.shape != block.shape and block.role != "spare":
+            findings.append(
+                Finding("missing-step", say("checks.missing_step", step=name), "mismatch", step=name)
+            )
+            continue
+        if area.shape != block.shape and block.role != "spare":
             code = "rows-outside" if block.is_essential and area.height > block.shape[0] else "short-range"
             message = say("checks.wrong_shape", step=name, place=area, found=area.shape, shape=block.shape)
             findings.append(finding_at(area, code, message, name))
@@ -39,19 +39,39 @@ def locate(derivation: Derivation, package: Package) -> tuple[dict[str, Area], l
     return areas, findings
 
 
+def _has_formula(package: Package, whole: Area) -> NDArray[np.bool_]:
+    covered = np.zeros(whole.shape, dtype=bool)
+    for area in package.formula_areas(whole.sheet):
+        if area.row <= whole.last_row and (shared := whole.overlap(area)):
+            covered[whole.window(shared)] = True
+    return covered
+
+
+def stray_rows(package: Package, areas: Areas) -> Iterator[Finding]:
+    """Numbers typed in the data's columns, above or below the rows that the formulas use."""
+    for name in ("X_data", "y_data"):
+        data, top = areas[name], areas[f"{name}_area"].row + 1
+        below = data.part(data.height, 0, package.last_row(data.sheet) - data.last_row, data.width)
+        for outside in (data._replace(row=top, height=data.row - top), below):
+            if outside.height <= 0:
+                continue
+            grid = package.stored(outside)
+            is_number = np.isfinite(grid.numbers)
+            for cell, text in grid.texts.items():
+                is_number[cell] = bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", text))
+            for down, across in np.argwhere(is_number & ~_has_formula(package, outside))[:1].tolist():
+                place = outside.part(down, across)
+                message = say("checks.rows_outside", place=place, first=data.row, last=data.last_row)
+                yield finding_at(place, "rows-outside", message, "X_data")
+                return
+
+
 def missing_formulas(derivation: Derivation, package: Package, areas: Areas) -> Iterator[Finding]:
     """A number pasted over a formula that no edit would move is still caught here."""
-    by_sheet = {
-        sheet: list(package.formula_areas(sheet)) for sheet in {area.sheet for area in areas.values()}
-    }
     for name, block in derivation.blocks.items():
-        whole = areas[name]
         if not block.parts:
             continue
-        covered = np.zeros(block.shape, dtype=bool)
-        for area in by_sheet[whole.sheet]:
-            if area.row <= whole.last_row and (shared := whole.overlap(area)):
-                covered[whole.window(shared)] = True
+        covered = _has_formula(package, areas[name])
         for part in block.parts:
             if not covered[part.cells.window].all():
                 down, across = np.argwhere(~covered[part.cells.window])[0].tolist()

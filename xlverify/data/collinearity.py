@@ -6,7 +6,6 @@ import numpy as np
 
 from xlverify.algebra.bounds import Array
 from xlverify.data.design import raised
-from xlverify.errors import InputError
 from xlverify.text import say
 from xlverify.text.figures import figure, some_of
 
@@ -47,20 +46,18 @@ def _has_full_rank(factor: Array) -> bool:
     return len(sizes) == factor.shape[1] and bool(sizes[-1] > THRESHOLD * sizes[0])
 
 
-def require_independent(bases: Array, powers: list[int], names: Sequence[str], advice: str = "") -> None:
-    """Raise an InputError that names the columns, unless least squares has one answer."""
+def describe_dependence(bases: Array, powers: list[int], names: Sequence[str]) -> str:
+    """Why least squares has no single answer on these columns, naming them."""
     if len(bases) < len(powers):
-        raise InputError(say("problem.too_few_rows", rows=len(bases), terms=len(powers)) + advice)
+        return say("problem.too_few_rows", rows=len(bases), terms=len(powers))
     factor = triangular_factor(bases, powers)
     kept = independent_terms(factor)
-    if len(kept) == len(powers):
-        return
     culprit = next(term for term in range(len(powers)) if term not in kept)
     column = bases[:, culprit]
     if np.ptp(column) == 0 and (0 in powers or column[0] == 0):
-        raise InputError(say("problem.constant", column=names[culprit], value=figure(column[0])) + advice)
+        return say("problem.constant", column=names[culprit], value=figure(column[0]))
     weights = np.abs(np.linalg.lstsq(factor[:, :culprit], factor[:, culprit])[0])
     others = [
         f'"{name}"' for name, weight in zip(names, weights, strict=False) if weight > 1e-6 * weights.max()
     ]
-    raise InputError(say("problem.collinear", column=names[culprit], others=some_of(others)) + advice)
+    return say("problem.collinear", column=names[culprit], others=some_of(others))

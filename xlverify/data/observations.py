@@ -126,7 +126,7 @@ def encoded(column: Column, is_category: bool, kept: NDArray[np.bool_]) -> tuple
         raise InputError(say("problem.dates_as_feature", column=name))
     labels = [cell_text(label or "") for label, keep in zip(column.labels(), kept, strict=True) if keep]
     # A spreadsheet's = ignores letter case, so "yes" and "Yes" are one level, spelt as it first was.
-    spellings = {label.lower(): label for label in reversed(labels)}
+    spellings = {label.casefold(): label for label in reversed(labels)}
     if len(spellings) > MOST_LEVELS:
         raise InputError(
             say("problem.too_many_levels", column=name, levels=len(spellings), limit=MOST_LEVELS)
@@ -134,7 +134,7 @@ def encoded(column: Column, is_category: bool, kept: NDArray[np.bool_]) -> tuple
     if len(spellings) == 1:
         raise InputError(say("problem.constant", column=name, value=labels[0]))
     order = {key: code for code, key in enumerate(sorted(spellings, key=_level_order))}
-    codes = np.array([order[label.lower()] for label in labels], dtype=float)
+    codes = np.array([order[label.casefold()] for label in labels], dtype=float)
     return Variable(name, tuple(spellings[key] for key in order)), codes
 
 
@@ -175,7 +175,7 @@ def _new_value(feature: Variable, value: object) -> float:
     if not feature.levels:
         return number("predict", value)
     text = figure(value).replace("−", "-") if isinstance(value, float) else str(value).strip()
-    for same in (str.lower, fold):
+    for same in (str.casefold, fold):
         for code, level in enumerate(feature.levels):
             if same(level) == same(text):
                 return code

@@ -35,6 +35,19 @@ def _noisy_line() -> dict[str, Any]:
     return {"x": x, "y": 4 + 3 * x + random.randn(100)}
 
 
+def _bent() -> dict[str, Any]:
+    random = np.random.RandomState(3)
+    x = random.uniform(-3, 3, 40).round(2)
+    return {"x": x, "y": (2 + x + 0.5 * x**2 + random.normal(0, 0.8, 40)).round(2)}
+
+
+def _years() -> dict[str, Any]:
+    random = np.random.RandomState(4)
+    year = np.arange(2000, 2025)
+    index = 100 + 0.02 * (year - 2012) ** 3 - 0.1 * (year - 2012) ** 2 + random.normal(0, 2, 25)
+    return {"year": year, "price index": index.round(1)}
+
+
 _OZONE_DESCENT = {"y": "Ozone", "x": "Temp", "predict": [75], "method": "gd", "start": [0.5, 0.5]}
 
 LESSONS = {
@@ -50,6 +63,20 @@ LESSONS = {
         guess=[(-7, 5), (-10, 4), (3, 2), (8, 1)],
     ),
     "ozone": lesson(AIR_QUALITY, y="Ozone", x="Temp", predict=[75]),
+    "multiple": lesson(AIR_QUALITY, y="Ozone", x=["Solar.R", "Wind", "Temp"], predict=[(200, 10, 75)]),
+    "polynomial": lesson(_bent(), degree=2, predict=[1.5], true_theta=[2, 1, 0.5]),
+    "ill-conditioned": lesson(_years(), degree=3, predict=[2025]),
+    "collinear": lesson(
+        {
+            "reading": [2, 4, 3, 6, 5, 8, 7, 9],
+            "exercises": [1, 1, 4, 2, 6, 3, 7, 5],
+            "total": [3, 5, 7, 8, 11, 11, 14, 14],
+            "score": [48, 55, 63, 62, 78, 73, 88, 85],
+        },
+        y="score",
+        method="svd",
+        predict=[(5, 5, 10)],
+    ),
     "descent-line": lesson(
         {"x": [1, 2, 3, 4, 5], "y": [3, 5, 7, 9, 11]},
         "unreliable",

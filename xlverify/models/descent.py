@@ -36,7 +36,7 @@ from xlverify.models.descent_steps import (
 from xlverify.models.equivalents import Equivalent
 from xlverify.models.fit import predict_and_chart, residual_steps
 from xlverify.models.frame import GAP, Frame
-from xlverify.models.linear import least_squares_equivalent, least_squares_reference
+from xlverify.models.least_squares import least_squares_equivalent, least_squares_reference
 from xlverify.models.model import Model
 from xlverify.models.normal import short_normal_equation
 from xlverify.models.reference import Problem, Reference

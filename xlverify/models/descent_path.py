@@ -17,7 +17,7 @@ class Landscape:
     """The mean squared error as a bowl, in the units that descent runs in."""
 
     def __init__(self, problem: Problem, standardize: bool) -> None:
-        as_they_are = problem.X, np.eye(len(problem.powers))
+        as_they_are: tuple[Array, Array] = problem.X, np.eye(len(problem.powers))
         self.X, self.to_units = standardized(problem.X, problem.intercept) if standardize else as_they_are
         self.y = problem.y
         # The eigenvalues of (2/n)XᵀX, found without squaring X's condition number.
@@ -36,10 +36,10 @@ class Landscape:
     def _log_shrinking(self, rate: float) -> Array:
         steps = rate * self.curvatures
         with np.errstate(all="ignore"):
-            return np.where(steps < 1, np.log1p(-steps), np.log(np.abs(steps - 1) + 1e-300))
+            return np.asarray(np.where(steps < 1, np.log1p(-steps), np.log(np.abs(steps - 1) + 1e-300)))
 
     def gradient(self, theta: Array) -> Array:
-        return np.asarray(self.X.T @ (self.X @ theta - self.y)) * (2 / len(self.y))
+        return np.asarray(2 / len(self.y) * (self.X.T @ (self.X @ theta - self.y)))
 
     def after(self, epochs: int, start: Array, rate: float) -> Array:
         if epochs * (self.X.size + _LOOP_OVERHEAD) > _LOOP_BUDGET:

@@ -60,9 +60,10 @@ def evenly_spaced(section: Section, name: str, *spanned: Region) -> Block:
     return section.step(name, smallest(*spanned) * (1 - share) + largest(*spanned) * share)
 
 
-def predict_and_chart(frame: Frame, solution: Solution, fit: Fit) -> None:
-    target = frame.design.target.name
-    predictions = frame.show_predictions(new_rows(frame, solution) @ solution.weights)
+def predict_and_chart(frame: Frame, solution: Solution, fit: Fit) -> tuple[Block, Block | None]:
+    """Returns the rows of the basis for the predictions and, if there is one, for the curve."""
+    target, new, rows = frame.design.target.name, new_rows(frame, solution), None
+    predictions = frame.show_predictions(new @ solution.weights)
     if frame.design.is_one_curve:
         x, rows = curve_rows(frame, solution)
         series = [
@@ -84,6 +85,7 @@ def predict_and_chart(frame: Frame, solution: Solution, fit: Fit) -> None:
     frame.summary.charts.append(chart)
     if frame.recipe.settings.guess:
         _guesses(frame)
+    return new, rows
 
 
 def _guesses(frame: Frame) -> None:

@@ -33,7 +33,7 @@ from xlverify.models.reference import Reference
 from xlverify.settings import flag
 from xlverify.text import say
 
-WATCHED_ROWS = 200
+WATCHED_ROWS = 2000
 TERMS_IN_EQUATION = 12
 # Relative to the data's size: above the rounding of any engine, and of a save with 15 digits.
 UNCHANGED = 1e-12
@@ -43,7 +43,7 @@ GAP: dict[str, Any] = {"role": "check", "number_format": "scientific"}
 class Frame:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.design = recipe, recipe.design
-        self.terms = self.design.labels
+        self.terms, self.powers = self.design.labels, self.design.powers
         self.derivation = Derivation()
         self.summary = self.derivation.sheet("summary", "panel", 0)
         self.headline = self.summary.section()
@@ -82,7 +82,13 @@ class Frame:
         self.X = given(self.data, "X_data", rows, names, "X")
         self.y = given(self.data, "y_data", rows, [design.target.name], "y")
         self.X_new = given(self.predictions, "X_new", new_rows, names, r"X_{\mathrm{new}}")
-        self.below = self.data.table("below_data", (WATCHED_ROWS, len(names) + 1), role="spare")
+        # From the header to far below the data, so that they take in a row inserted at either end.
+        self._watched = {
+            data: self.data.table(
+                f"{data.name}_area", (rows + WATCHED_ROWS, data.shape[1]), role="spare", watches=data
+            )
+            for data in (self.X, self.y)
+        }
         self.levels = {
             index: self.checks.constant(
                 f"levels_{index + 1}",
@@ -112,7 +118,9 @@ class Frame:
             elif first.level is not None:
                 pieces.append(where(columns.equals(self.levels[first.feature][:, first.level :]), 1, 0))
             else:
-                pieces.append(columns if power == 1 else columns**power)
+                # An empty cell is an error to LibreOffice's MMULT, until it has been multiplied.
+                plain = 1 * columns if features is self.X_new else columns
+                pieces.append(plain if power == 1 else columns**power)
         return beside(*pieces)
 
     def design_step(self) -> Block:
@@ -182,8 +190,8 @@ class Frame:
         return self.checks.step("inputs_changed", if_error(where(moved > 0.5, 1, 0), 1), role="check")
 
     def _watch_data(self) -> None:
-        outside = count(self.below) + absolute(row_count(self.y) - self.recipe.rows)
-        rows_outside = self.checks.step("rows_outside", outside, role="check")
+        around = [count(area) - count(data) for data, area in self._watched.items()]
+        rows_outside = around[0] + around[1] + absolute(row_count(self.y) - self.recipe.rows)
         unusable = self.checks.step("unusable_cells", self._unusable_cells(), role="check")
         for section, name in ((self.headline, "data_status"), (self.data, "data_warning")):
             section.message(

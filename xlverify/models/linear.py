@@ -1,83 +1,185 @@
-"""Least squares: minimise ‖y − Xθ‖²."""
+"""Least squares: minimise ‖y − Xθ‖², by the normal equation, QR or the pseudo-inverse."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
-from xlverify.algebra.functions import NO_VALUE, absolute, diagonal, if_error, largest, length, linest, sqrt
-from xlverify.models import exact
+from xlverify.algebra.functions import (
+    NO_VALUE,
+    absolute,
+    if_error,
+    largest,
+    length,
+    linest,
+    ones_beside,
+    sqrt,
+)
+from xlverify.data.observations import Observations
+from xlverify.errors import InputError
+from xlverify.exhibits import Exhibit, Plot
+from xlverify.findings import Finding
+from xlverify.models import linear_report, svd
 from xlverify.models.equivalents import Equivalent
-from xlverify.models.fit import predict_and_chart, residual_steps
-from xlverify.models.frame import Frame
-from xlverify.models.model import Model
-from xlverify.models.normal import inverse_gap, normal_equation, work_out_one_entry
+from xlverify.models.fit import Fit, predict_and_chart, residual_steps
+from xlverify.models.frame import GAP, Frame
+from xlverify.models.least_squares import least_squares_equivalent, least_squares_reference
+from xlverify.models.model import GOOD_DIGITS, Model
+from xlverify.models.normal import check_inverse, normal_equation, normal_uncertainty, work_out_one_entry
+from xlverify.models.presentation import plot_of
+from xlverify.models.qr import solve_by_qr
 from xlverify.models.reference import Problem, Reference
-from xlverify.models.solution import Solution
+from xlverify.models.solution import Solution, Uncertainty
+from xlverify.models.statistics import Statistics
+from xlverify.settings import Settings
 from xlverify.text import say
+
+# Past this, the inverse of XᵀX would not give the standard errors seven digits, even if θ were lucky.
+_WORST_CONDITION = 3e4
+# With fewer degrees of freedom the bands would dwarf the data, so they get a plot of their own.
+_DF_FOR_BANDS = 8
 
 
 class LeastSquares(Model):
     key = "linear"
     accepts = Model.accepts | {"method", "guess"}
 
+    @classmethod
+    def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
+        """The route is "normal", "qr", "svd", or "both" for the normal equation and then QR."""
+        if settings.method != "svd":
+            return {"route": "normal" if settings.method == "auto" else settings.method}
+        if len(data.design.terms) > svd.MOST_TERMS:
+            raise InputError(
+                say("problem.too_many_terms", terms=len(data.design.terms), limit=svd.MOST_TERMS)
+            )
+        return {"route": "svd", "rank": len(Problem.of(data.design, data.X, data.y, data.X_new).independent)}
+
+    @property
+    def route(self) -> str:
+        return str(self.recipe.plan["route"])
+
+    @property
+    def rank(self) -> int:
+        return int(self.recipe.plan.get("rank", len(self.frame.terms)))
+
     def derive(self, frame: Frame) -> None:
-        X_b, y = frame.design_step(), frame.y
+        solution, statistics, fit = self.fit_and_check(frame, frame.design_step(), frame.y)
+        rows = predict_and_chart(frame, solution, fit)
+        if statistics:
+            statistics.add_intervals(*rows)
+
+    def fit_and_check(self, frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Statistics | None, Fit]:
+        solution, spread = self._solve(frame, X_b, y)
+        section = frame.derivation.section_of(solution.theta)
+        fit = residual_steps(frame, section, solution, y)
+        if "XtX" in frame.derivation.blocks:
+            work_out_one_entry(frame)
+        frame.show_answer(solution.theta, X_b, y)
+        self._live_checks(frame, X_b, y, solution.theta, fit)
+        has_statistics = X_b.shape[0] > self.rank > self.design.intercept
+        return solution, Statistics(frame, solution, spread, fit, y) if has_statistics else None, fit
+
+    def _solve(self, frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Uncertainty]:
+        if self.route == "svd":
+            return svd.solve_by_svd(frame, X_b, y)
+        if self.route == "qr":
+            return solve_by_qr(frame, frame.steps, X_b, y)
+        if self.route == "both":
+            normal_equation(frame, frame.steps, X_b, y, "theta_normal")
+            frame.steps.sheet.notes.append("normal_unreliable")
+            return solve_by_qr(frame, frame.derivation.sheet("qr", "steps", 30).section(), X_b, y)
         theta = normal_equation(frame, frame.steps, X_b, y)
-        solution = Solution(theta, X_b, theta)
-        fit = residual_steps(frame, frame.steps, solution, y)
-        work_out_one_entry(frame)
-        frame.show_answer(theta, X_b, y)
-        predict_and_chart(frame, solution, fit)
+        check_inverse(frame, "XtX", "XtX_inv")
+        return Solution(theta, X_b, theta), normal_uncertainty(frame)
 
-        blocks = frame.derivation.blocks
-        frame.check("inverse", inverse_gap(frame, blocks["XtX"], blocks["XtX_inv"]))
-        lengths = frame.checks.step("term_lengths", sqrt(diagonal(blocks["XtX"])), rows=frame.terms)
-        leftover = frame.checks.step("Xte", (fit.residuals.T @ X_b).T, rows=frame.terms, role="check")
-        frame.check("orthogonal", largest(absolute(leftover) / lengths) / length(y))
-        by_linest = self._linest(frame, X_b, y)
+    def _live_checks(self, frame: Frame, X_b: Block, y: Block, theta: Block, fit: Fit) -> None:
+        step, terms, intercept = frame.checks.step, frame.terms, self.design.intercept
+        lengths = step("term_lengths", sqrt(ones_beside(X_b).T @ X_b**2).T, rows=terms)
+        leftover = step("Xte", (fit.residuals.T @ X_b).T, rows=terms, role="check")
+        frame.check("orthogonal", largest(if_error(absolute(leftover) / lengths, 0 * leftover)) / length(y))
         reach = length(y) + largest(absolute(theta) * lengths)
-        frame.check("linest", largest(absolute(theta - by_linest) * lengths) / reach)
-
-    def _linest(self, frame: Frame, X_b: Block, y: Block) -> Block:
-        intercept = self.design.intercept
-        backwards = frame.terms[::-1] + [say("common.intercept")] * (not intercept)
-        row = frame.checks.step(
-            "linest_row", linest(y, X_b[:, int(intercept) :], intercept), columns=backwards
-        )
-        entries = [if_error(row[0, column], NO_VALUE) for column in reversed(range(X_b.shape[1]))]
-        return frame.coefficients.column("theta_linest", entries, role="check", number_format="general")
+        if self.rank == len(terms):
+            backwards = terms[::-1] + [say("common.intercept")] * (not intercept)
+            row = step("linest_row", linest(y, X_b[:, int(intercept) :], intercept), columns=backwards)
+            entries = [if_error(row[0, column], NO_VALUE) for column in reversed(range(len(terms)))]
+            by_linest = frame.coefficients.column(
+                "theta_linest", entries, role="check", number_format="general"
+            )
+            gap = if_error(largest(absolute(theta - by_linest) * lengths) / reach, 1)
+            frame.check("linest", gap, "failed" if self.route == "normal" else "excused")
+        if self.route == "both":
+            normal = frame.derivation.blocks["theta_normal"]
+            frame.coefficients.step(
+                "theta_normal_shown", if_error(normal, NO_VALUE), key="theta_normal", number_format="general"
+            )
+            gap = step(
+                "normal_gap",
+                if_error(largest(absolute(theta - normal) / (absolute(theta) + 1e-8 * reach / lengths)), 1),
+                **GAP,
+            )
+            frame.require("normal", gap < 10.0**-GOOD_DIGITS)
 
     def reference(self, inputs: Values) -> Reference:
-        return least_squares_reference(self.problem(inputs))
+        return least_squares_reference(
+            self.problem(inputs), shortest=self.route == "svd", advice=self.svd_advice
+        )
+
+    @property
+    def svd_advice(self) -> str:
+        return " " + say("problem.try_svd")
+
+    def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
+        if (self.settings.method, self.route) != ("auto", "normal"):
+            return None
+        if theta is None:
+            is_hard = reference.condition > _WORST_CONDITION
+        else:
+            is_hard = reference.fewest_digits(theta) < self.wanted_digits
+        return self.replanned(route="both") if is_hard else None
+
+    @property
+    def advice(self) -> str:
+        return " " + say("checks.try_qr" if self.route in ("normal", "svd") else "checks.nearly_collinear")
+
+    def judge(self, values: Values, reference: Reference) -> list[Finding]:
+        if self.route == "svd" and reference.singular_values is not None:
+            error = np.abs(values["singular_values"].ravel() - reference.singular_values).max()
+            if not error <= 1e-11 * reference.singular_values[0]:
+                return [Finding("not-converged", say("checks.singular_values"), "unreliable", step="sigma")]
+        findings = super().judge(values, reference)
+        if self.route == "both" and not findings:
+            digits = reference.fewest_digits(values["theta_normal"])
+            return [Finding("used-qr", say("checks.used_qr", digits=digits))]
+        return findings
 
     def equivalent(self, inputs: Values) -> Equivalent:
         return least_squares_equivalent(self.design.intercept)
 
+    def _band_plot(self, values: Values) -> Plot | None:
+        if "prediction_band" not in values:
+            return None
+        return plot_of("bands", self.derivation.sheet("statistics", "panel", 50).charts[0], values)
 
-def least_squares_equivalent(intercept: bool) -> Equivalent:
-    return Equivalent(
-        r"\min_\theta \; {\| y - X_b \theta \|}^2",
-        "LinearRegression",
-        {},
-        intercept,
-        statsmodels="OLS(y, X_b).fit()",
-    )
+    @property
+    def _bands_lead(self) -> bool:
+        return self.recipe.rows - self.rank >= _DF_FOR_BANDS and not self.settings.guess
 
+    def main_plot(self, values: Values, reference: Reference | None) -> Plot:
+        bands = self._band_plot(values)
+        return (
+            replace(bands, name="fit") if bands and self._bands_lead else super().main_plot(values, reference)
+        )
 
-def least_squares_reference(problem: Problem) -> Reference:
-    problem.require_independent()
-    theta = exact.least_squares(problem.exact_products(), range(len(problem.powers)))
-    X, y = problem.X, problem.y
-    others = {
-        "numpy inv(X.T @ X) @ X.T @ y": _by_inverse(X, y),
-        "numpy lstsq": np.linalg.lstsq(X, y)[0].astype(float),
-    }
-    return Reference(theta, problem.error_scale(theta), others)
-
-
-def _by_inverse(X: Array, y: Array) -> Array:
-    try:
-        return np.asarray(np.linalg.inv(X.T @ X) @ X.T @ y)
-    except np.linalg.LinAlgError:
-        return np.full(X.shape[1], np.nan)
+    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+        exhibits = [linear_report.accuracy(self.route, values, reference)]
+        if self.route == "svd":
+            exhibits.append(linear_report.singular_values(values, reference))
+        if "std_errors" in values:
+            bands = None if self._bands_lead else self._band_plot(values)
+            exhibits.append(linear_report.statistics(self.frame, values, bands))
+        return exhibits

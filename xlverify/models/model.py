@@ -9,7 +9,7 @@ import numpy as np
 
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
-from xlverify.data.observations import Observations, Selection, observe
+from xlverify.data.observations import Observations, Selection, check_magnitudes, observe
 from xlverify.data.table import Table
 from xlverify.errors import InputError
 from xlverify.exhibits import Exhibit, Plot
@@ -24,6 +24,8 @@ from xlverify.text import say
 
 # A route that keeps fewer digits than this gives way to a more careful one, where there is one.
 GOOD_DIGITS = 10
+# Rows times terms: enough for 100,000 rows at the most terms.
+MOST_CELLS = 5_200_000
 
 
 class Model(ABC):
@@ -61,7 +63,13 @@ class Model(ABC):
         if len(data.y) > cls.most_rows:
             name = say(f"models.{cls.key}.name")
             raise InputError(say("problem.too_many_rows", rows=len(data.y), limit=cls.most_rows, model=name))
-        if data.design.intercept and len(data.y) > 1 and np.ptp(data.y) == 0:
+        if len(data.y) * len(data.design.terms) > MOST_CELLS:
+            raise InputError(
+                say(
+                    "problem.too_many_cells", rows=len(data.y), terms=len(data.design.terms), limit=MOST_CELLS
+                )
+            )
+        if not data.y.any() or (data.design.intercept and len(data.y) > 1 and np.ptp(data.y) == 0):
             raise InputError(say("problem.constant_target", column=data.design.target.name))
         return cls(
             Recipe(data.source, data.design, settings, len(data.y), len(data.X_new), cls.plan(data, settings))
@@ -92,7 +100,9 @@ class Model(ABC):
         return Problem.of(self.design, inputs["X_data"], inputs["y_data"], inputs["X_new"])
 
     def full_reference(self, inputs: Values) -> Reference:
-        reference = self.reference(inputs)
+        check_magnitudes(self.design, inputs["X_data"], inputs["y_data"])
+        with np.errstate(all="ignore"):
+            reference = self.reference(inputs)
         if not (self.settings.sklearn and equivalents.has_sklearn()):
             return reference
         theta, predictions = self.equivalent(inputs).run(self.problem(inputs))

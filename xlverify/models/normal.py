@@ -2,9 +2,9 @@
 
 from xlverify.algebra.blocks import Block, beside
 from xlverify.algebra.derivation import Section
-from xlverify.algebra.expr import Expr
-from xlverify.algebra.functions import absolute, identity, inv, largest, total
+from xlverify.algebra.functions import absolute, diagonal, identity, inv, largest, row_count, row_sums, total
 from xlverify.models.frame import Frame
+from xlverify.models.solution import Uncertainty
 from xlverify.text import say
 
 # A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
@@ -59,8 +59,18 @@ def work_out_one_entry(frame: Frame) -> None:
     )
 
 
-def inverse_gap(frame: Frame, matrix: Block, inverse: Block) -> Expr:
-    """How far the inverse times the matrix is from I, whatever the columns' units."""
-    labels = {"rows": matrix.rows, "columns": matrix.columns}
-    unit = frame.checks.step("should_be_identity", inverse @ matrix, role="check", **labels)
-    return largest(absolute(unit - identity(unit.shape[0])) / (1 + absolute(inverse) @ absolute(matrix)))
+def check_inverse(frame: Frame, matrix_name: str, inverse_name: str) -> None:
+    """The inverse times the matrix is I, measured so that the columns' units do not matter."""
+    matrix, inverse = (frame.derivation.blocks[name] for name in (matrix_name, inverse_name))
+    unit = frame.checks.step(
+        "should_be_identity", inverse @ matrix, role="check", rows=matrix.rows, columns=matrix.columns
+    )
+    frame.check(
+        "inverse",
+        largest(absolute(unit - identity(unit.shape[0])) / (1 + absolute(inverse) @ absolute(matrix))),
+    )
+
+
+def normal_uncertainty(frame: Frame) -> Uncertainty:
+    inverse = frame.derivation.blocks["XtX_inv"]
+    return Uncertainty(diagonal(inverse), lambda rows: row_sums(rows @ inverse * rows), row_count(inverse))

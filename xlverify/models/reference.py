@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.data.collinearity import require_independent
+from xlverify.data.collinearity import describe_dependence, independent_terms, triangular_factor
 from xlverify.data.design import Design, raised
+from xlverify.errors import InputError
 from xlverify.models import exact
 
 MOST_DIGITS = 15.0
@@ -32,7 +33,12 @@ class Problem:
         return cls(design.bases(X), design.powers, design.names, y.ravel(), design.bases(X_new))
 
     def require_independent(self, advice: str = "") -> None:
-        require_independent(self.bases, self.powers, self.names, advice)
+        if len(self.independent) < len(self.powers):
+            raise InputError(describe_dependence(self.bases, self.powers, self.names) + advice)
+
+    @cached_property
+    def independent(self) -> list[int]:
+        return independent_terms(triangular_factor(self.bases, self.powers))
 
     @cached_property
     def X(self) -> Array:
@@ -47,8 +53,11 @@ class Problem:
         return exact.gram(np.c_[self.bases, self.y], [*self.powers, 1])
 
     def error_scale(self, theta: Array, target: Array | None = None) -> Array:
-        lengths = np.linalg.norm(self.X, axis=0)
-        reach = np.linalg.norm(self.y if target is None else target) or 1.0
+        """A slope is negligible only beside y's variation: an offset, as in timestamps, excuses nothing."""
+        y, lengths = self.y if target is None else target, np.linalg.norm(self.X, axis=0)
+        size = np.linalg.norm(y) or 1.0
+        variation = (np.linalg.norm(y - y.mean()) or size) if self.intercept else size
+        reach = np.where(np.array(self.powers) > 0, variation, size)
         is_negligible = np.abs(theta) * lengths < NEGLIGIBLE * reach
         return np.where(is_negligible, reach / np.where(lengths > 0, lengths, 1.0), np.abs(theta))
 
@@ -63,6 +72,7 @@ class Reference:
     condition: float = math.nan
     # Where the method stops short of the answer on purpose: the θ at which it should stop.
     iterate: Array | None = None
+    singular_values: Array | None = None
     # scikit-learn's θ and predictions, if they were asked for.
     sklearn: tuple[Array, Array] | None = None
 

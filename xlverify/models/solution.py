@@ -21,3 +21,14 @@ class Solution:
     weights: Expr
     # Turns further rows of the design matrix into rows of the basis.
     rebase: Callable[[Section, Block], Block] = _as_they_are
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """What the statistics need of (XᵀX)⁻¹, in the form that the route gives most accurately."""
+
+    # Its diagonal, in the data's units.
+    variances: Expr
+    # x(XᵀX)⁻¹xᵀ for each of some rows of the basis. The n × n hat matrix is never formed.
+    leverage: Callable[[Block], Expr]
+    rank: Expr

@@ -47,4 +47,8 @@ def provenance(result: Verification) -> list[str]:
             sentence += " " + say("report.followed", agreeing=run.followed, count=len(run.live_outcomes))
         sentences.append(sentence)
     has_excel_values = any(run.engine == "saved" and run.program for run in result.runs)
-    return [*sentences, say("report.excel_values" if has_excel_values else "report.no_excel")]
+    return [
+        *sentences,
+        say("report.not_checked"),
+        say("report.excel_values" if has_excel_values else "report.no_excel"),
+    ]

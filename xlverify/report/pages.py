@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from html import escape
@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from xlverify.checks.verification import Verification
 from xlverify.destination import Destination
+from xlverify.exhibits import Exhibit
 from xlverify.report import listings
 from xlverify.report.pictures import start_drawing
 from xlverify.text import language, say
@@ -106,6 +107,12 @@ def _write_pictures(pictures: Mapping[str, bytes], destination: Destination) -> 
     for name, picture in pictures.items():
         folder.mkdir(exist_ok=True)
         (folder / f"{name}.svg").write_bytes(picture)
+
+
+def write_page(destination: Destination, title: str, exhibits: Sequence[Exhibit]) -> None:
+    pictures = start_drawing([plot for exhibit in exhibits for plot in exhibit.plots])()
+    page = render("exhibits.html.j2", title=title, exhibits=exhibits, pictures=pictures)
+    destination.staged(destination.html).write_bytes(page)
 
 
 def notebook_view(verification: Verification) -> str:

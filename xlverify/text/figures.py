@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import SupportsFloat
 from unicodedata import combining, east_asian_width
 
 from xlverify.text import say
 
 
-def figure(value: float | None, digits: int = 6) -> str:
+def figure(value: SupportsFloat | None, digits: int = 6) -> str:
     if value is None or not math.isfinite(value):
         return "–"
-    if float(value).is_integer() and abs(value) < 1e12:
+    value = float(value)
+    if value.is_integer() and abs(value) < 1e12:
         return str(int(value)).replace("-", "−")
     return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
 

@@ -135,10 +135,10 @@ class Grid:
         """The inverse of `from_codes`. Like a spreadsheet's =, it ignores letter case."""
         codes = self.numbers.copy() if levels else self.numbers
         for across, names in levels.items():
-            known = {_level_content(name.lower()): code for code, name in enumerate(names)}
+            known = {_level_content(name.casefold()): code for code, name in enumerate(names)}
             for down, number in enumerate(self.numbers[:, across].tolist()):
                 text = self.texts.get((down, across))
-                codes[down, across] = known.get(number if text is None else text.lower(), np.nan)
+                codes[down, across] = known.get(number if text is None else text.casefold(), np.nan)
         return codes
 
 

@@ -17,6 +17,8 @@ from xlverify.workbook.looks import Palette, look_of
 LINE_HEIGHT = 15.0
 NUMBER_WIDTH = 13.5
 _TALLEST_ROW = 409
+# In column widths. More would be shrunk past reading.
+_WIDEST_PAGE = 240
 # How wide a character of each look is, in column widths, with room for the ragged edge of wrapped text.
 _LETTER_WIDTH = {
     "formula": 1.2,
@@ -48,8 +50,11 @@ class Canvas:
             dimension.width, dimension.min = width, column
             dimension.max = max(column, last_column) if column == len(widths) else column
 
+    def _room(self, column: int, across: int) -> float:
+        return sum(self._widths[min(at, len(self._widths)) - 1] for at in range(column, column + across))
+
     def lines(self, text: str, look: str, column: int, across: int = 1) -> int:
-        room = sum(self._widths[min(at, len(self._widths)) - 1] for at in range(column, column + across)) - 1
+        room = self._room(column, across) - 1
         letter = _LETTER_WIDTH.get(look, 1.0)
         return sum(max(math.ceil(display_width(line) * letter / room), 1) for line in text.split("\n"))
 
@@ -115,7 +120,8 @@ class Canvas:
         sheet.page_setup.orientation = "landscape" if wide else "portrait"
         sheet.page_setup.paperSize = 9  # A4
         # A little over one page is shrunk onto one.
-        sheet.page_setup.fitToWidth, sheet.page_setup.fitToHeight = 1, int(last_row <= 48)
+        pages = math.ceil(self._room(1, last_column) / _WIDEST_PAGE)
+        sheet.page_setup.fitToWidth, sheet.page_setup.fitToHeight = pages, int(last_row <= 48)
         margins = sheet.page_margins
         margins.left = margins.right = margins.top = 0.5
         margins.bottom, margins.footer = 0.7, 0.35

@@ -48,8 +48,8 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         canvas.place(block, FIRST, column)
         column += width
     for block in sheet.blocks:
-        if block.role == "spare":
-            canvas.place(block, FIRST + height, column - block.shape[1])
+        if block.watches:
+            canvas.place(block, HEADER, canvas.areas[block.watches.name].column)
 
     canvas.worksheet.freeze_panes = f"A{FIRST}"
     wide = sum(widths) > _PORTRAIT_WIDTH

@@ -9,7 +9,7 @@ from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
 from xlverify.workbook.formulas import as_typed
 
 WORDS, FORMULA, LABELS, RESULT = 1, 2, 3, 4
-_PRINTED_COLUMNS = 6
+_PRINTED_COLUMNS = 4
 _LONGEST_SHOWN = 330
 
 
@@ -19,7 +19,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     headers = [label for block in blocks for label in block.columns or ()]
     labels = [label for block in blocks for label in block.rows or (block.row_titles or ())[:3]]
     widest = max(block.shape[1] for block in blocks)
-    widths = [54, 44, width_for(labels, 6, 26), width_for(headers, NUMBER_WIDTH, 19)]
+    widths = [54, 44, width_for(labels, 6, 34), width_for(headers, NUMBER_WIDTH, 19)]
     canvas.set_widths(widths, RESULT + widest - 1)
     labelled = [len(block.columns or ()) for block in blocks]
     last_column = RESULT - 1 + max(min(widest, _PRINTED_COLUMNS), 2, *labelled)

@@ -57,7 +57,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
         "border": Border(top=_RULE),
     },
     "label": {"font": _font(), "alignment": _place()},
-    "index": {"font": _font(MUTED, 10), "alignment": _place("right", wrap=False)},
+    "index": {"font": _font(MUTED, 10), "alignment": Alignment("right", "center", shrink_to_fit=True)},
     "note": {"font": _font(MUTED, 10), "alignment": _place(vertical="top")},
     "aside": {"font": _font(MUTED, 10), "alignment": Alignment("left", "center", wrap_text=True, indent=1)},
     "formula": {

@@ -28,6 +28,7 @@ class Package:
     def __init__(self, path: Path, largest_unpacked: int = LARGEST_UNPACKED) -> None:
         self.path = path
         self._stored: dict[str, list[list[Any]]] = {}
+        self._formulas: dict[str, list[Area]] = {}
         try:
             with zipfile.ZipFile(path) as archive:
                 self.part_names = archive.namelist()
@@ -92,8 +93,17 @@ class Package:
         stated = self._tree("docProps/app.xml").findtext("{*}AppVersion") if self.application else ""
         return re.sub(r"^(1\.\d\d)(\d\d)$", r"\1.\2", stated or "")
 
-    def formula_areas(self, sheet: str) -> Iterator[Area]:
+    @property
+    def calculates_by_hand(self) -> bool:
+        return any(setting.get("calcMode") == "manual" for setting in self._workbook.iterfind("{*}calcPr"))
+
+    def formula_areas(self, sheet: str) -> list[Area]:
         """The cells that each formula on a sheet fills."""
+        if sheet not in self._formulas:
+            self._formulas[sheet] = list(self._find_formulas(sheet))
+        return self._formulas[sheet]
+
+    def _find_formulas(self, sheet: str) -> Iterator[Area]:
         xml = self.part(self.sheet_parts[sheet])
         for formula in _FORMULA.finditer(xml):
             found = _ARRAY_RANGE.match(xml, formula.start()) or _enclosing_cell(xml, formula.start())
@@ -109,16 +119,21 @@ class Package:
 
     def stored(self, area: Area) -> Grid:
         """The values in the file, as the last program to save it left them."""
-        if area.sheet not in self._stored:
-            self._stored[area.sheet] = self._stored_rows(area.sheet)
-        rows = self._stored[area.sheet]
-        wanted = rows[area.row - 1 : area.last_row]
+        wanted = self._rows(area.sheet)[area.row - 1 : area.last_row]
         missing: list[object] = [None] * (area.height - len(wanted))
         columns = [
             [row[across] if across < len(row) else None for row in wanted] + missing
             for across in range(area.column - 1, area.last_column)
         ]
         return Grid.from_columns(columns)
+
+    def last_row(self, sheet: str) -> int:
+        return len(self._rows(sheet))
+
+    def _rows(self, sheet: str) -> list[list[Any]]:
+        if sheet not in self._stored:
+            self._stored[sheet] = self._stored_rows(sheet)
+        return self._stored[sheet]
 
     def _stored_rows(self, sheet: str) -> list[list[Any]]:
         from python_calamine import CalamineError, CalamineWorkbook
