@@ -37,6 +37,16 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "--epochs": {"metavar": "N"},
         "--start": {"metavar": "V,V,..."},
     },
+    "others": {
+        "--alpha": {"metavar": "A"},
+        "--l1-ratio": {"metavar": "R"},
+        "--positive": {"metavar": "LABEL"},
+        "--time": {"metavar": "COL"},
+        "--lags": {"metavar": "K"},
+        "--trend": SWITCH,
+        "--season": {"metavar": "S"},
+        "--horizon": {"metavar": "H"},
+    },
     "reading": {
         "--sheet": {"metavar": "NAME"},
         "--encoding": {"metavar": "NAME"},
@@ -63,7 +73,7 @@ COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
     "demo": ([("lessons", "LESSON", "*")], ["engines", "output"]),
     "build": (
         [("files", "DATA", "+")],
-        ["columns", "model", "descent", "reading", "naming", "engines", "output"],
+        ["columns", "model", "descent", "others", "reading", "naming", "engines", "output"],
     ),
     "verify": ([("files", "BOOK.xlsx", "+")], ["engines", "output"]),
     "complexity": ([], ["output"]),

@@ -136,11 +136,11 @@ def write_workbook(
     model: Model, observations: Observations, path: Path, title: str | None = None, introduction: str = ""
 ) -> Written:
     """Have IronCalc calculate a draft, and store its results. Nothing is checked here."""
-    reference = model.full_reference(model.frame.inputs(observations))
+    reference = model.full_reference(model.inputs(observations))
     model = model.more_careful(None, reference) or model
     draft = path.with_name("draft.tmp.xlsx")
     while True:
-        inputs = model.frame.inputs(observations)
+        inputs = model.inputs(observations)
         inputs |= model.frame.snapshots(inputs, reference)
         model.frame.headline.notes += [cell_text(introduction, 2000)] * bool(introduction)
         skeleton = Skeleton(model.derivation, cell_text(title or model.title), model.recipe.as_json())

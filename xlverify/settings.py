@@ -10,13 +10,20 @@ from xlverify.errors import InputError
 from xlverify.text import say
 
 ENGINES = ("ironcalc", "libreoffice", "gnumeric", "saved")
-MODELS = ("linear",)
+MODELS = ("linear", "ridge", "lasso", "elastic-net", "logistic", "time-series")
 METHODS = ("auto", "normal", "qr", "svd", "gd")
 
 MOST_EPOCHS = 10**10
 
-_WHOLE = {"degree": (1, 20), "digits": (1, 15), "epochs": (0, MOST_EPOCHS)}
-_RANGES = {"learning_rate": (1e-100, 1e30)}
+_WHOLE = {
+    "degree": (1, 20),
+    "digits": (1, 15),
+    "epochs": (0, MOST_EPOCHS),
+    "lags": (0, 51),
+    "season": (2, 52),
+    "horizon": (1, 500),
+}
+_RANGES = {"learning_rate": (1e-100, 1e30), "alpha": (0, 1e30), "l1_ratio": (0, 1)}
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,14 @@ class Settings:
     learning_rate: float | None = None
     epochs: int | None = None
     start: tuple[float, ...] = ()
+    alpha: float | None = None
+    l1_ratio: float | None = None
+    positive: str | None = None
+    time: str | None = None
+    lags: int | None = None
+    trend: bool = False
+    season: int | None = None
+    horizon: int | None = None
     guess: tuple[tuple[float, ...], ...] = ()
     true_theta: tuple[float, ...] = ()
 
@@ -41,7 +56,9 @@ class Settings:
         for name in given:
             if name not in known:
                 raise InputError(say("options.unknown", name=name, known=", ".join(known)))
-        return cls(**{name: _checked(name, value) for name, value in given.items() if value is not None})
+        return cls(
+            **{name: checked_setting(name, value) for name, value in given.items() if value is not None}
+        )
 
     @property
     def file_tags(self) -> list[str]:
@@ -55,7 +72,7 @@ def flag(name: str) -> str:
     return "--no-intercept" if name == "intercept" else "--" + name.replace("_", "-")
 
 
-def _checked(name: str, value: Any) -> Any:
+def checked_setting(name: str, value: Any) -> Any:
     if name in ("model", "method"):
         return one_of(name, value, MODELS if name == "model" else METHODS)
     if name in _WHOLE:
@@ -67,6 +84,8 @@ def _checked(name: str, value: Any) -> Any:
         return number(name, value)
     if name in ("start", "true_theta"):
         return _numbers(name, value)
+    if name in ("positive", "time"):
+        return str(value)
     if name == "guess":
         return tuple(_numbers(name, line) for line in listed(value))
     return bool(value)

@@ -12,13 +12,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from xlverify.lessons.catalogue import AIR_QUALITY
+
 XLVERIFY = [sys.executable, "-m", "xlverify"]
 BASELINE = [sys.executable, Path(__file__).with_name("by_hand.py"), "out"]
+MODELS = ["descent", "ridge", "lasso", "elastic-net", "logistic", "time-series"]
+OZONE = [AIR_QUALITY, "--y", "Ozone", "--x", "Temp", "--predict", "75", "--out", "out"]
 
 
 def table(rows, features, seed=0):
@@ -38,6 +43,17 @@ def builds(*tables):
     return [*XLVERIFY, "build", *tables, "--out", "out"], [*BASELINE, *tables]
 
 
+def against_plain(model):
+    plain = path = table(500, 10)
+    options = ["--method", "gd"] if model == "descent" else ["--model", model]
+    if model == "logistic":
+        frame, path = pd.read_csv(plain), "classes.csv"
+        noise = np.random.default_rng(0).normal(0, frame.y.std(), len(frame))
+        frame.assign(y=(frame.y + noise > frame.y.median()) * 1).to_csv(path, index=False)
+    options += ["--lags", "10"] * (model == "time-series")
+    return [*XLVERIFY, "build", path, *options, "--out", "out"], builds(plain)[0]
+
+
 # Each case gives our command, and the command that it is measured against.
 CASES = {
     "build 100 x 1": lambda: builds(table(100, 1)),
@@ -45,6 +61,16 @@ CASES = {
     "build 20,640 x 8": lambda: builds(table(20_640, 8)),
     "build 100,000 x 10": lambda: builds(table(100_000, 10)),
     "build 100 tables of 30 x 2": lambda: builds(*(table(30, 2, seed) for seed in range(100))),
+    **{f"{model} 500 x 10, against least squares": partial(against_plain, model) for model in MODELS},
+    "descent to epoch 300,000, against least squares": lambda: (
+        [
+            *XLVERIFY,
+            "build",
+            *OZONE,
+            *["--method", "gd", "--learning-rate", "1e-4", "--epochs", "300000", "--start", "0.5,0.5"],
+        ],
+        [*XLVERIFY, "build", *OZONE],
+    ),
 }
 
 

@@ -106,7 +106,7 @@ class Block(Region):
     levels: Mapping[int, Sequence[str]] = field(default_factory=dict)
     # For an input's columns of text, the block that lists what may be typed there.
     choices: Mapping[int, Block] = field(default_factory=dict)
-    number_format: Literal["auto", "general", "scientific", "date"] = "auto"
+    number_format: Literal["auto", "general", "scientific", "precise", "probability"] = "auto"
     # How the liveness check changes an input.
     nudge: Nudge | None = None
     # An input that θ depends on.

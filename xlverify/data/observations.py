@@ -48,22 +48,24 @@ class Observations:
     remarks: Sequence[Finding] = ()
 
 
-def observe(table: Table, selection: Selection, settings: Settings) -> Observations:
+def observe(
+    table: Table, selection: Selection, settings: Settings, two_classes: bool = False
+) -> Observations:
     target = target_column(table, selection.y)
     categorical = [table.find(name) for name in selection.categorical]
     features = feature_columns(table, selection.x, target, categorical)
     used = [*features, target]
-    is_category = [column in categorical or not column.is_numeric for column in features] + [False]
+    is_category = [column in categorical or not column.is_numeric for column in features] + [two_classes]
     missing = [missing_cells(column, text) for column, text in zip(used, is_category, strict=True)]
     kept = ~np.any(missing, axis=0)
     if not kept.any():
         raise InputError(say("problem.no_rows", source=table.source, columns=_names(used)))
-    variables, columns = zip(*map(encoded, used, is_category, [kept] * len(used)), strict=True)
+    rows = np.flatnonzero(kept)
+    last = _classes(target, rows, settings.positive) if two_classes else encoded(target, False, rows)
+    variables, columns = zip(*map(encoded, features, is_category, [rows] * len(features)), last, strict=True)
     design = Design(variables[-1], variables[:-1], settings.intercept, settings.degree)
-    if len(design.terms) > MOST_TERMS:
-        raise InputError(say("problem.too_many_terms", terms=len(design.terms), limit=MOST_TERMS))
     X, y = np.array(columns[:-1]).T, columns[-1]
-    check_magnitudes(design, X, y)
+    check_design(design, X, y)
 
     left_out = [*table.skipped]
     for row in np.flatnonzero(~kept).tolist():
@@ -118,13 +120,32 @@ def cell_text(text: str, longest: int = LONGEST_NAME) -> str:
     return _NOT_FOR_CELLS.sub(" ", text).strip()[:longest]
 
 
-def encoded(column: Column, is_category: bool, kept: NDArray[np.bool_]) -> tuple[Variable, Array]:
+def _labels(column: Column, rows: NDArray[np.intp]) -> list[str]:
+    """1 and 1.0 are the same label."""
+    labels = column.labels()
+    return [re.sub(r"^(-?\d+)\.0*$", r"\1", cell_text(labels[row] or "")) for row in rows.tolist()]
+
+
+def _classes(column: Column, rows: NDArray[np.intp], positive: str | None) -> tuple[Variable, Array]:
+    """The target's two labels. The later in sorted order is 1, unless `positive` names the other."""
+    found = sorted({label.casefold(): label for label in _labels(column, rows)}.values())
+    if len(found) != 2:
+        raise InputError(
+            say("problem.not_two_classes", column=column.name, count=len(found), labels=some_of(found, 6))
+        )
+    variable, codes = encoded(column, True, rows)
+    if positive is not None and _new_value(variable, positive, "positive") == 0:
+        return variable._replace(levels=variable.levels[::-1]), 1 - codes
+    return variable, codes
+
+
+def encoded(column: Column, is_category: bool, rows: NDArray[np.intp]) -> tuple[Variable, Array]:
     name = cell_text(column.name)
     if not is_category:
-        return Variable(name), column.numbers()[kept]
+        return Variable(name), column.numbers()[rows]
     if column.is_dates:
         raise InputError(say("problem.dates_as_feature", column=name))
-    labels = [cell_text(label or "") for label, keep in zip(column.labels(), kept, strict=True) if keep]
+    labels = _labels(column, rows)
     # A spreadsheet's = ignores letter case, so "yes" and "Yes" are one level, spelt as it first was.
     spellings = {label.casefold(): label for label in reversed(labels)}
     if len(spellings) > MOST_LEVELS:
@@ -140,6 +161,12 @@ def encoded(column: Column, is_category: bool, kept: NDArray[np.bool_]) -> tuple
 
 def _level_order(level: str) -> tuple[float, str]:
     return float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf, level
+
+
+def check_design(design: Design, X: Array, y: Array) -> None:
+    if len(design.terms) > MOST_TERMS:
+        raise InputError(say("problem.too_many_terms", terms=len(design.terms), limit=MOST_TERMS))
+    check_magnitudes(design, X, y)
 
 
 def check_magnitudes(design: Design, X: Array, y: Array) -> None:
@@ -171,7 +198,7 @@ def new_rows(features: Sequence[Variable], requests: Sequence[Any]) -> Array:
     return np.array(rows, dtype=float).reshape(len(rows), len(features))
 
 
-def _new_value(feature: Variable, value: object) -> float:
+def _new_value(feature: Variable, value: object, option: str = "predict") -> float:
     if not feature.levels:
         return number("predict", value)
     text = figure(value).replace("−", "-") if isinstance(value, float) else str(value).strip()
@@ -180,5 +207,11 @@ def _new_value(feature: Variable, value: object) -> float:
             if same(level) == same(text):
                 return code
     raise InputError(
-        say("problem.unknown_level", value=value, column=feature.name, levels=some_of(feature.levels))
+        say(
+            "problem.unknown_level",
+            option=f"--{option}",
+            value=value,
+            column=feature.name,
+            levels=some_of(feature.levels),
+        )
     )

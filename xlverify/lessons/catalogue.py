@@ -48,6 +48,20 @@ def _years() -> dict[str, Any]:
     return {"year": year, "price index": index.round(1)}
 
 
+def _alike(seed: int, slopes: list[float], likeness: float) -> dict[str, Any]:
+    """Thirty rows whose features share a common part, and y = 5 + X·slopes + noise."""
+    random = np.random.RandomState(seed)
+    X = (likeness * random.randn(30, 1) + (1 - likeness) * random.randn(30, len(slopes))).round(2)
+    columns = {f"x{number}": column for number, column in enumerate(X.T, 1)}
+    return columns | {"y": (5 + X @ slopes + random.randn(30)).round(2)}
+
+
+def _quarterly() -> dict[str, Any]:
+    random, t = np.random.RandomState(8), np.arange(32)
+    sales = 200 + 3 * t + np.array([-25, 5, -5, 35])[t % 4] + random.normal(0, 4, 32)
+    return {"quarter": [f"{2017 + at // 4}Q{at % 4 + 1}" for at in t], "sales": sales.round()}
+
+
 _OZONE_DESCENT = {"y": "Ozone", "x": "Temp", "predict": [75], "method": "gd", "start": [0.5, 0.5]}
 
 LESSONS = {
@@ -95,5 +109,24 @@ LESSONS = {
                 suffix="-standardized",
             ),
         ),
+    ),
+    "ridge": lesson(_alike(7, [1, 1, 1], 0.95), model="ridge", true_theta=[5, 1, 1, 1]),
+    "lasso": lesson(
+        _alike(2, [3, 0, -2, 0, 0], 0.1), model="lasso", alpha=0.3, true_theta=[5, 3, 0, -2, 0, 0]
+    ),
+    "elastic-net": lesson(
+        _alike(7, [1, 1, 1], 0.95), model="elastic-net", alpha=0.1, true_theta=[5, 1, 1, 1]
+    ),
+    "logistic": lesson(
+        {
+            "hours": [1, 2, 2, 3, 4, 4, 5, 5, 6, 7, 7, 8, 9, 10, 11, 12],
+            "result": ["pass" if passed == "1" else "fail" for passed in "0000100101101111"],
+        },
+        y="result",
+        model="logistic",
+        predict=[6],
+    ),
+    "time-series": lesson(
+        _quarterly(), y="sales", model="time-series", time="quarter", trend=True, season=4, lags=1, horizon=8
     ),
 }

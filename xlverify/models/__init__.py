@@ -8,7 +8,15 @@ from xlverify.settings import Settings
 if TYPE_CHECKING:
     from xlverify.models.model import Model
 
-_CLASSES = {"linear": "linear.LeastSquares", "linear-gd": "descent.GradientDescent"}
+_CLASSES = {
+    "linear": "linear.LeastSquares",
+    "linear-gd": "descent.GradientDescent",
+    "ridge": "ridge.Ridge",
+    "lasso": "lasso.Lasso",
+    "elastic-net": "lasso.ElasticNet",
+    "logistic": "logistic.Logistic",
+    "time-series": "time_series.TimeSeries",
+}
 
 
 def model_for(settings: Settings) -> "type[Model]":

@@ -38,7 +38,7 @@ from xlverify.models.fit import predict_and_chart, residual_steps
 from xlverify.models.frame import GAP, Frame
 from xlverify.models.least_squares import least_squares_equivalent, least_squares_reference
 from xlverify.models.model import Model
-from xlverify.models.normal import short_normal_equation
+from xlverify.models.normal import normal_equation
 from xlverify.models.reference import Problem, Reference
 from xlverify.models.solution import Solution
 from xlverify.models.standardizing import standardize
@@ -92,7 +92,7 @@ class GradientDescent(Model):
         check_gradient(frame, X)
 
         exact = frame.derivation.sheet("exact", "steps", 30).section()
-        best = short_normal_equation(frame, exact, X, y, "theta_best")
+        best = normal_equation(frame, exact, X, y, "theta_best", short=True)
         blocks, n = frame.derivation.blocks, row_count(y)
         bowl = Bowl(
             exact.step("curvature", 2 / n * blocks["XtX"], symbol="H", rows=terms, columns=terms),
@@ -130,9 +130,9 @@ class GradientDescent(Model):
         fit = residual_steps(frame, leaping.sheet.section(), solution, y)
         frame.show_answer(theta, X_b, y)
         normal = frame.coefficients.step(
-            "theta_normal", scaled.to_units @ best if scaled else best, number_format="general"
+            "theta_normal", scaled.to_units @ best if scaled else best, number_format="precise"
         )
-        frame.fit.step("distance", length(theta - normal), number_format="general")
+        frame.fit.step("distance", length(theta - normal), number_format="precise")
         predict_and_chart(frame, solution, fit)
         overlap = largest(absolute(traced[-1] - landed[0]), absolute(traced[1] - after_one.T))
         frame.check(
@@ -140,14 +140,14 @@ class GradientDescent(Model):
         )
         self._announce(frame, theta, normal, epochs)
 
-        checkpoints = frame.summary.section("checkpoints", labels, before=frame.verdicts)
+        checkpoints = frame.summary.section("checkpoints", labels)
         checkpoints.step("checkpoint_epoch", stops[1:], key="trace_epoch")
-        checkpoints.step("checkpoint_loss", stop_loss[1:], key="trace_loss", number_format="general")
+        checkpoints.step("checkpoint_loss", stop_loss[1:], key="trace_loss", number_format="precise")
         checkpoints.step(
             "checkpoint_theta",
             landed[1:] @ scaled.to_units.T if scaled else landed[1:],
             columns=terms,
-            number_format="general",
+            number_format="precise",
         )
         self._charts(frame, normal, {"first_epochs": (epoch, loss), "all_epochs": (stops[1:], stop_loss[1:])})
 

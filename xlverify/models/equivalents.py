@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from xlverify.algebra.bounds import Array
 from xlverify.data.design import raised
 from xlverify.exhibits import Exhibit
@@ -55,6 +57,8 @@ class Equivalent:
             warnings.simplefilter("ignore")
             exec(self.sklearn_code, variables)  # our own text, with only numbers put in
         model, new = variables["model"], raised(problem.new_bases, problem.powers)[:, first:]
+        if not (len(new) and np.isfinite(new).all()):
+            return variables["theta"], np.full(len(new), np.nan)
         is_classifier = hasattr(model, "predict_proba")
         return variables["theta"], model.predict_proba(new)[:, 1] if is_classifier else model.predict(new)
 
@@ -63,4 +67,5 @@ class Equivalent:
         if self.statsmodels:
             code += f"\n\nimport statsmodels.api as sm\n\ntheta = sm.{self.statsmodels}.params"
         paragraphs = [say(f"models.{model}.convention"), say("report.equivalent_note")]
+        paragraphs += [say("report.standardized_note")] * self.standardize
         return Exhibit(say("report.equivalent"), paragraphs, mathematics=self.objective, code=code)

@@ -24,7 +24,7 @@ from xlverify.algebra.functions import (
     total,
     where,
 )
-from xlverify.data.design import Term
+from xlverify.data.design import Term, Variable
 from xlverify.data.observations import Observations
 from xlverify.errors import InputError
 from xlverify.models import nudges
@@ -90,27 +90,30 @@ class Frame:
             for data in (self.X, self.y)
         }
         self.levels = {
-            index: self.checks.constant(
-                f"levels_{index + 1}",
-                np.arange(len(levels)),
-                key="levels",
-                rows=[design.features[index].name],
-                levels=dict.fromkeys(range(len(levels)), levels),
-            )
-            for index, levels in design.levels.items()
+            index: self._list_levels(f"levels_{index + 1}", design.features[index]) for index in design.levels
         }
         self.X.choices = self.X_new.choices = self.levels
+        if y_levels:
+            self.classes = self._list_levels("classes", design.target)
+            self.y.choices = {0: self.classes}
         self.tolerance = self.checks.setting("tolerance", 1e-6, nudges.scaled(1.5), number_format="general")
+
+    def _list_levels(self, name: str, variable: Variable) -> Block:
+        positions = range(len(variable.levels))
+        levels = dict.fromkeys(positions, variable.levels)
+        return self.checks.constant(name, positions, key="levels", rows=[variable.name], levels=levels)
 
     def design_matrix(self, features: Region) -> Expr:
         """The terms for some rows of features: the ones, then each feature's powers or dummies."""
+        return beside(*self.term_pieces(features, self.design.terms))
 
+    def term_pieces(self, features: Region, terms: Sequence[Term]) -> list[Expr]:
         def kind(term: Term) -> tuple[int, int]:
             is_plain = term.level is None and self.design.degree == 1
             return term.power, -1 if is_plain else term.feature
 
         pieces: list[Expr] = []
-        for (power, _), group in groupby(self.design.terms, kind):
+        for (power, _), group in groupby(terms, kind):
             first, *others = group
             columns = features[:, first.feature : (others or [first])[-1].feature + 1]
             if power == 0:
@@ -119,9 +122,9 @@ class Frame:
                 pieces.append(where(columns.equals(self.levels[first.feature][:, first.level :]), 1, 0))
             else:
                 # An empty cell is an error to LibreOffice's MMULT, until it has been multiplied.
-                plain = 1 * columns if features is self.X_new else columns
+                plain = 1 * columns if features.block is self.X_new else columns
                 pieces.append(plain if power == 1 else columns**power)
-        return beside(*pieces)
+        return pieces
 
     def design_step(self) -> Block:
         design = self.design
@@ -138,17 +141,17 @@ class Frame:
     def show_answer(self, theta: Block, X_b: Block, y: Block, left_side: str = "") -> None:
         """Put θ on the summary beside numpy's. `y` is the target as numbers."""
         self.headline.step("equation", self._equation(theta, left_side), role="message")
-        self.coefficients.step("theta_shown", theta, role="answer", number_format="general")
+        self.coefficients.step("theta_shown", theta, role="answer", number_format="precise")
         numpy_theta = self.coefficients.table(
-            "theta_numpy", theta.shape, role="snapshot", number_format="general"
+            "theta_numpy", theta.shape, role="snapshot", number_format="precise"
         )
         if self.recipe.settings.sklearn:
-            self.coefficients.table("theta_sklearn", theta.shape, role="snapshot", number_format="general")
+            self.coefficients.table("theta_sklearn", theta.shape, role="snapshot", number_format="precise")
         if truth := self.recipe.settings.true_theta:
             self.coefficients.constant(
                 "theta_true", np.c_[[self.per_term("true_theta", truth)]].T, role="snapshot"
             )
-        changed = self._watch_inputs(X_b if self.design.levels else self.X, y)
+        changed = self._watch_inputs(X_b if self.design.levels else self.X, y if self.y.levels else self.y)
         scale = self.checks.table("theta_scale", theta.shape, role="snapshot", rows=self.terms)
         gap = self.checks.step(
             "numpy_gap", if_error(largest(absolute(theta - numpy_theta) / scale), 1), **GAP
@@ -179,10 +182,9 @@ class Frame:
 
     def _watch_inputs(self, X: Block, y: Block) -> Block:
         """1 once an input differs from what numpy saw, going by a weighted sum of each column."""
-        weights = sqrt(row_numbers(y)).T
         settings = [block for block in self.derivation.blocks.values() if block.is_essential]
         rows = [each.T if each.shape[0] > 1 else each for each in settings if each not in (self.X, self.y)]
-        sums = beside(weights @ X, weights @ y, *rows)
+        sums = beside(*(sqrt(row_numbers(block)).T @ block for block in (X, y)), *rows)
         now = self.checks.step("fingerprint", sums, role="check")
         then = self.checks.table("fingerprint_then", (2, now.shape[1]), role="snapshot")
         then.rows = [say("sheets.fingerprint_value"), say("sheets.fingerprint_room")]
@@ -204,8 +206,9 @@ class Frame:
     def _unusable_cells(self) -> Expr:
         """Data cells that hold neither a number nor, in a category, one of its levels."""
         usable = count(self.X) + count(self.y)
-        for index, levels in self.levels.items():
-            column = self.X[:, index]
+        for column, levels in [
+            (data[:, at], known) for data in (self.X, self.y) for at, known in data.choices.items()
+        ]:
             usable = usable - count(column) + total(where(column.equals(levels), 1, 0))
         return row_count(self.y) * (self.X.shape[1] + 1) - usable
 

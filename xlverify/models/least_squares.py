@@ -22,7 +22,7 @@ def least_squares_reference(problem: Problem, *, shortest: bool = False, advice:
     factor = np.linalg.qr(X, mode="r")
     lengths = np.linalg.norm(factor, axis=0)
     condition = np.linalg.cond(factor / np.where(lengths > 0, lengths, 1))
-    others = {"numpy inv(X.T @ X) @ X.T @ y": _by_inverse(X, y), "numpy lstsq": np.linalg.lstsq(X, y)[0]}
+    others = {"numpy (XᵀX)⁻¹Xᵀy": _by_inverse(X, y), "numpy lstsq": np.linalg.lstsq(X, y)[0]}
     sizes = None
     if shortest:
         others = {

@@ -108,14 +108,14 @@ class LeastSquares(Model):
             row = step("linest_row", linest(y, X_b[:, int(intercept) :], intercept), columns=backwards)
             entries = [if_error(row[0, column], NO_VALUE) for column in reversed(range(len(terms)))]
             by_linest = frame.coefficients.column(
-                "theta_linest", entries, role="check", number_format="general"
+                "theta_linest", entries, role="check", number_format="precise"
             )
             gap = if_error(largest(absolute(theta - by_linest) * lengths) / reach, 1)
             frame.check("linest", gap, "failed" if self.route == "normal" else "excused")
         if self.route == "both":
             normal = frame.derivation.blocks["theta_normal"]
             frame.coefficients.step(
-                "theta_normal_shown", if_error(normal, NO_VALUE), key="theta_normal", number_format="general"
+                "theta_normal_shown", if_error(normal, NO_VALUE), key="theta_normal", number_format="precise"
             )
             gap = step(
                 "normal_gap",

@@ -95,6 +95,19 @@ class Model(ABC):
     def equivalent(self, inputs: Values) -> equivalents.Equivalent:
         """The objective, and the same fit in other libraries."""
 
+    def inputs(self, data: Observations) -> dict[str, Array]:
+        """The first contents of every input cell."""
+        return self.frame.inputs(data)
+
+    @property
+    def penalized_terms_code(self) -> str:
+        """For statsmodels, which penalises the intercept unless it is given a weight of 0."""
+        first = int(self.design.intercept)
+        return f"(np.arange(X_b.shape[1]) >= {first})"
+
+    def sklearn_predictions(self, inputs: Values, theta: Array, direct: Array) -> Array:
+        return direct
+
     def problem(self, inputs: Values) -> Problem:
         """The input cells as numpy sees them."""
         return Problem.of(self.design, inputs["X_data"], inputs["y_data"], inputs["X_new"])
@@ -106,6 +119,7 @@ class Model(ABC):
         if not (self.settings.sklearn and equivalents.has_sklearn()):
             return reference
         theta, predictions = self.equivalent(inputs).run(self.problem(inputs))
+        predictions = self.sklearn_predictions(inputs, theta, predictions)
         return replace(
             reference, others={**reference.others, "scikit-learn": theta}, sklearn=(theta, predictions)
         )

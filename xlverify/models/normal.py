@@ -1,5 +1,7 @@
 """The normal equation: θ = (XᵀX)⁻¹Xᵀy."""
 
+from collections.abc import Callable
+
 from xlverify.algebra.blocks import Block, beside
 from xlverify.algebra.derivation import Section
 from xlverify.algebra.functions import absolute, diagonal, identity, inv, largest, row_count, row_sums, total
@@ -10,30 +12,39 @@ from xlverify.text import say
 # A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
 WIDEST_TRANSPOSE = 16_000
 
+Penalize = Callable[[Block], Block]
 
-def normal_equation(frame: Frame, section: Section, X_b: Block, y: Block, name: str = "theta") -> Block:
-    if X_b.shape[0] > WIDEST_TRANSPOSE:
+
+def normal_equation(
+    frame: Frame,
+    section: Section,
+    X_b: Block,
+    y: Block,
+    name: str = "theta",
+    penalize: Penalize | None = None,
+    *,
+    short: bool = False,
+) -> Block:
+    """The short way gives the same θ with no block as wide as the data is long."""
+    step, terms = section.step, frame.terms
+    square = {"symbol": "", "rows": terms, "columns": terms}
+    answer = {"symbol": r"\theta", "rows": terms, "role": "answer" if name == "theta" else "step"}
+    if not short and X_b.shape[0] > WIDEST_TRANSPOSE:
         section.sheet.notes.append("too_wide")
-        return short_normal_equation(frame, section, X_b, y, name)
-    step, terms = section.step, frame.terms
-    X_t = step("X_t", X_b.T, symbol="", rows=terms)
-    XtX = step("XtX", X_t @ X_b, symbol="", rows=terms, columns=terms)
-    XtX_inv = step("XtX_inv", inv(XtX), symbol="", rows=terms, columns=terms)
-    X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms)
-    return step(name, X_pinv @ y, key="theta", symbol=r"\theta", rows=terms, role=role_of(name))
+        short = True
 
-
-def short_normal_equation(frame: Frame, section: Section, X_b: Block, y: Block, name: str) -> Block:
-    """The same θ with no block as wide as the data is long."""
-    step, terms = section.step, frame.terms
-    XtX = step("XtX", X_b.T @ X_b, symbol="", rows=terms, columns=terms)
-    XtX_inv = step("XtX_inv", inv(XtX), symbol="", rows=terms, columns=terms)
-    Xty = step("Xty", X_b.T @ y, symbol="", rows=terms)
-    return step(name, XtX_inv @ Xty, key="theta_wide", symbol=r"\theta", rows=terms, role=role_of(name))
-
-
-def role_of(name: str) -> str:
-    return "answer" if name == "theta" else "step"
+    X_t = X_b.T if short else step("X_t", X_b.T, symbol="", rows=terms)
+    XtX = step("XtX", X_t @ X_b, **square)
+    XtX_inv = step(
+        "XtX_inv",
+        inv(penalize(XtX) if penalize else XtX),
+        key="ridge_inverse" if penalize else None,
+        **square,
+    )
+    if short:
+        return step(name, XtX_inv @ step("Xty", X_t @ y, symbol="", rows=terms), key="theta_wide", **answer)
+    X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms, key="ridge_weights" if penalize else None)
+    return step(name, X_pinv @ y, key="theta", **answer)
 
 
 def work_out_one_entry(frame: Frame) -> None:

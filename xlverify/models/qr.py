@@ -5,11 +5,8 @@ from xlverify.algebra.derivation import Section
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import absolute, identity, largest, length, row_count, row_sums, where
 from xlverify.models.frame import Frame
-from xlverify.models.rescaling import Rescaling, power_of_two_near, rounded_to
+from xlverify.models.rescaling import Rescaling, shortened
 from xlverify.models.solution import Solution, Uncertainty
-
-# Numbers cut to this many bits multiply and add without rounding, if the data's are short too.
-_SHORT_BITS = 24
 
 
 def gram_schmidt(
@@ -66,12 +63,12 @@ def solve_by_qr(frame: Frame, section: Section, X_b: Block, y: Block) -> tuple[S
 
     unit = step("identity_matrix", identity(p), symbol="I", rows=terms, columns=terms)
     R_inv = back_substitute(section.table("R_inv", (p, p), symbol="W", rows=terms, columns=terms), R, unit)
-    short = _shortened(section, "beta_short", rough, symbol=r"\beta_0", rows=terms)
+    short = shortened(section, "beta_short", rough, symbol=r"\beta_0", rows=terms)
     # Taking the intercept off first is exact, and leaves smaller numbers to round.
     rest = y - short[0] - Z[:, 1:] @ short[1:] if frame.design.intercept else y - Z @ short
     misfit = step("misfit", rest, symbol="r")
     correction = step("correction", R_inv @ (Q.T @ misfit), symbol=r"\delta", rows=terms)
-    head = _shortened(section, "misfit_short", misfit, symbol="r_0")
+    head = shortened(section, "misfit_short", misfit, symbol="r_0")
     slope = step("slope_left", Z.T @ head + Z.T @ (misfit - head - Z @ correction), symbol="g", rows=terms)
     refined = step("refined", correction + R_inv @ (R_inv.T @ slope), symbol=r"\varepsilon", rows=terms)
     beta = step("beta", short + refined, symbol=r"\beta", rows=terms)
@@ -83,10 +80,3 @@ def solve_by_qr(frame: Frame, section: Section, X_b: Block, y: Block) -> tuple[S
         row_sums((T @ R_inv) ** 2), lambda rows: row_sums((rows @ R_inv) ** 2), row_count(theta)
     )
     return Solution(theta, Z, beta, rescaling.apply), spread
-
-
-def _shortened(section: Section, name: str, values: Block, **details: object) -> Block:
-    size = power_of_two_near(largest(absolute(values))) / 2**_SHORT_BITS
-    return section.step(
-        name, rounded_to(section.step(f"{name}_grid", size, key="grid", symbol="q"), values), **details
-    )

@@ -11,6 +11,9 @@ from xlverify.algebra.expr import Expr, Number
 from xlverify.algebra.functions import absolute, floor, largest, log, mean, smallest
 from xlverify.models.frame import Frame
 
+# Numbers cut to this many bits multiply and add without rounding, if the data's are short too.
+_SHORT_BITS = 24
+
 
 def power_of_two_near(size: Expr) -> Expr:
     return 2 ** floor(log(size + 1e-200) / log(2) + 0.5)
@@ -20,11 +23,18 @@ def rounded_to(grid: Expr, values: Expr) -> Expr:
     return floor(values / grid + 0.5) * grid
 
 
+def shortened(section: Section, name: str, values: Block, **details: object) -> Block:
+    size = power_of_two_near(largest(absolute(values))) / 2**_SHORT_BITS
+    return section.step(
+        name, rounded_to(section.step(f"{name}_grid", size, key="grid", symbol="q"), values), **details
+    )
+
+
 class Rescaling:
     def __init__(self, frame: Frame, section: Section, X_b: Block) -> None:
         self._terms, self._powers, self._intercept = frame.terms, frame.powers, frame.design.intercept
         bases = [term for term, power in enumerate(self._powers) if power == 1]
-        # For each term after the intercept: its power, the column that it is a power of, and that one's number.
+        # For each term after the intercept: its power, and its base's place among the terms and the bases.
         self._origins = [
             (k, term - k + 1, bases.index(term - k + 1)) for term, k in enumerate(self._powers) if k
         ]

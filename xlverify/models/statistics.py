@@ -66,11 +66,11 @@ class Statistics:
         model_df = step("df_model", self.spread.rank - intercept)
         self.df = df = step("df_error", n - self.spread.rank)
         noise = _EXACT_OF_VARIATION * SST + _EXACT_OF_SIZE * sum_of_squares(y)
-        self.is_exact = is_exact = step("is_exact", where(SSE > noise, 0, 1))
+        self.is_exact = is_exact = step("is_exact", where(noise < SSE, 0, 1))
         self.variance = variance = step("error_variance", where(is_exact, 0, SSE / df))
         F = step("F_statistic", where(is_exact, NO_VALUE, SSR / model_df / variance))
         significance = step(
-            "F_p_value", where(is_exact, NO_VALUE, f_test(F, model_df, df)), number_format="general"
+            "F_p_value", where(is_exact, NO_VALUE, f_test(F, model_df, df)), number_format="probability"
         )
 
         self.overview.step("multiple_R", sqrt(SSR / SST))
@@ -86,7 +86,7 @@ class Statistics:
         anova.column("anova_SS", [SSR, SSE, SST])
         anova.column("anova_MS", [SSR / model_df, variance, None])
         anova.column("anova_F", [F, None, None])
-        anova.column("anova_p", [shown_probability(significance), None, None], number_format="general")
+        anova.column("anova_p", [shown_probability(significance), None, None], number_format="probability")
 
     def _coefficient_table(self) -> None:
         theta, terms, design = self.solution.theta, self.frame.terms, self.frame.design
@@ -98,11 +98,11 @@ class Statistics:
         errors = table.step("std_errors", sqrt(self.variance * factors))
         t = table.step("t_statistics", where(errors > 0, theta / errors, NO_VALUE))
         tests = [where(count(t[row]), t_test(t[row], self.df), NO_VALUE) for row in range(len(terms))]
-        p = self.working.column("p_values", tests, rows=terms, number_format="general")
+        p = self.working.column("p_values", tests, rows=terms, number_format="probability")
         table.column(
             "p_values_shown",
             [shown_probability(p[row]) for row in range(len(terms))],
-            number_format="general",
+            number_format="probability",
         )
         table.step("lower_limits", theta - self.reach * errors)
         table.step("upper_limits", theta + self.reach * errors)

@@ -58,7 +58,7 @@ def solve_by_svd(frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Uncertai
         "singular_values", [str(at + 1) for at in range(p)], before=frame.predictions
     )
     listed.column(
-        "singular_values", [kth_smallest(sigma, p - at) for at in range(p)], number_format="general"
+        "singular_values", [kth_smallest(sigma, p - at) for at in range(p)], number_format="precise"
     )
     rank = frame.fit.step("matrix_rank", total(where(sigma > 0, 1, 0)))
     frame.check("rotated", largest(absolute(V.T @ V - identity(p) * (sigma > 0))))

@@ -58,9 +58,14 @@ def _draw(plot: Plot) -> bytes:
     colours = cycle(COLOURS)
     handles = []
     for layer in plot.layers:
-        colour = {"points": DATA_COLOUR, "marks": MARK_COLOUR, "rule": "#5A6672", "guide": "#AEB8C2"}.get(
-            layer.style
-        ) or next(colours)
+        colour = {
+            "points": DATA_COLOUR,
+            "marks": MARK_COLOUR,
+            "rule": "#5A6672",
+            "guide": "#AEB8C2",
+            "upright": "#5A6672",
+            "stems": DATA_COLOUR,
+        }.get(layer.style) or next(colours)
         handles.append(_add(axes, layer, colour))
     for axis, is_log, set_scale in (
         (axes.xaxis, plot.log_x, axes.set_xscale),
@@ -104,13 +109,29 @@ def _add(axes: Axes, layer: Layer, colour: str) -> object:
         return axes.fill_between(x, y[:, 0], y[:, 1], color=colour, alpha=0.16, linewidth=0)
     if layer.style == "marks":
         return axes.plot(x, y, "D", color=colour, markersize=6, markeredgecolor="white", zorder=4)[0]
+    if layer.style == "upright":
+        return axes.axvline(x[0], color=colour, linewidth=1, linestyle=":")
+    if layer.style == "stems":
+        return axes.vlines(x, 0, y, color=colour, linewidth=4)
+    if layer.style == "zero":
+        axes.contour(x[..., 0], x[..., 1], y, [0], colors=[colour], linewidths=2)
+        return axes.plot([], [], color=colour, linewidth=2)[0]
     if layer.style == "guide":
         return axes.plot(x, y, color=colour, linewidth=0.9)[0]
     if layer.style == "path":
         return axes.plot(x, y, ".-", color=colour, linewidth=1.2, markersize=5)[0]
     many = len(x) > _MOST_VECTOR_POINTS
-    if layer.style == "points":
+    if layer.style in ("points", "crosses"):
         size, alpha = (5, 0.8) if not many else (2.5, 0.5) if len(x) < 5000 else (1.5, 0.3)
-        return axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=many)[0]
+        return axes.plot(
+            x,
+            y,
+            "o" if layer.style == "points" else "P",
+            color=colour,
+            ms=size,
+            mew=0,
+            alpha=alpha,
+            rasterized=many,
+        )[0]
     pattern, width = ("-", 2.0) if layer.style == "line" else ("--", 1.3)
     return axes.plot(x, y, pattern, color=colour, linewidth=width / (1 + many), rasterized=many, zorder=3)[0]

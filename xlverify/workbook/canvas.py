@@ -21,8 +21,8 @@ _TALLEST_ROW = 409
 _WIDEST_PAGE = 240
 # How wide a character of each look is, in column widths, with room for the ragged edge of wrapped text.
 _LETTER_WIDTH = {
-    "formula": 1.2,
-    "numpy": 1.05,
+    "formula": 1.3,
+    "numpy": 1.1,
     "note": 0.85,
     "aside": 0.85,
     "header": 0.92,

@@ -12,7 +12,7 @@ from xlverify.workbook.looks import ROLE_FILLS
 _CHART_COLUMNS = 6
 _CHART_ROWS = math.ceil(charts.HEIGHT_CM / 2.54 * 72 / LINE_HEIGHT) + 1
 # A table wider than this goes under the charts, instead of pushing them off the screen.
-_WIDEST_BESIDE = 7
+_WIDEST_BESIDE = 8
 
 
 def lay_out(canvas: Canvas, sheet: Sheet, title: str) -> Callable[[], None]:

@@ -15,7 +15,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
     widths = [7.0] if is_numbered else []
     for block in blocks:
         widths += [width_for(block.row_titles, 8, 30)] if block.row_titles else []
-        levels = [[*block.levels.get(at, ())] for at in range(block.shape[1])]
+        levels = [block.levels.get(at, ())[:50] for at in range(block.shape[1])]
         headers = block.columns or [block.name] * block.shape[1]
         widths += [
             width_for([header, *names], NUMBER_WIDTH, 30)

@@ -19,7 +19,8 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     headers = [label for block in blocks for label in block.columns or ()]
     labels = [label for block in blocks for label in block.rows or (block.row_titles or ())[:3]]
     widest = max(block.shape[1] for block in blocks)
-    widths = [54, 44, width_for(labels, 6, 34), width_for(headers, NUMBER_WIDTH, 19)]
+    is_short = all(len(list(part.expr.nodes())) <= 4 for block in blocks for part in block.shown_parts())
+    widths = [54, 44 if is_short else 66, width_for(labels, 6, 34), width_for(headers, NUMBER_WIDTH, 19)]
     canvas.set_widths(widths, RESULT + widest - 1)
     labelled = [len(block.columns or ()) for block in blocks]
     last_column = RESULT - 1 + max(min(widest, _PRINTED_COLUMNS), 2, *labelled)

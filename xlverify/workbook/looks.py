@@ -21,8 +21,16 @@ ROLE_FILLS = {
 }
 
 # General never shows #### and never hides a small number, so it serves wherever the size is in doubt.
-_FORMATS = ("General", "0.0000", "0.000000", "0.000E+00", "yyyy-mm-dd")
-_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _DATE = range(5)
+_FORMATS = (
+    "General",
+    "0.0000",
+    "0.000000",
+    "0.000E+00",
+    "0.00000000",
+    "0.0000000E+00",
+    "[<0.0001]0.000E+00;0.0000",
+)
+_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY = range(7)
 _FEW = 12
 
 _HAIR, _RULE = Side("thin", color="C9D1D9"), Side("thin", color="8A97A5")
@@ -49,6 +57,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "band": {
         "font": _font("FFFFFF", bold=True),
         "fill": PatternFill("solid", fgColor=ACCENT),
+        "border": Border(left=Side("medium", color="FFFFFF")),
         "alignment": _place(),
     },
     "header": {
@@ -103,7 +112,13 @@ class Palette:
 
     def for_values(self, block: Block, values: Array) -> NDArray[Any]:
         numbers = self._numbers[look_of(block)]
-        fixed = {"general": _GENERAL, "scientific": _SCIENTIFIC, "date": _DATE}.get(block.number_format)
+        fixed = {"general": _GENERAL, "scientific": _SCIENTIFIC, "probability": _PROBABILITY}.get(
+            block.number_format
+        )
+        if block.number_format == "precise":
+            size = np.abs(values)
+            ranges = [size == 0, (size >= 1e-3) & (size < 1e4), (size >= 1e4) & (size < 1e8)]
+            return np.asarray(numbers[np.select(ranges, [_GENERAL, _EIGHT, _FOUR], _LONG_SCIENTIFIC)])
         if fixed is not None:
             return numbers[fixed, None, None]
         return self.plain(look_of(block)) if block.role in ("input", "message") else numbers[_formats(values)]
@@ -122,5 +137,5 @@ def _formats(values: Array) -> NDArray[Any]:
         is_whole, top = is_whole.all(long_axis, keepdims=True), size.max(long_axis, keepdims=True)
     elif not is_whole.all():
         is_whole = is_whole.all(0, keepdims=True) & (len(size) > 2)
-    ranges = [(top >= 1e10) | ((top < 1e-4) & (top > 0)), is_whole | (top >= 1e5), (top < 0.1) & (top > 0)]
+    ranges = [(top >= 1e9) | ((top < 1e-4) & (top > 0)), is_whole | (top >= 1e5), (top < 0.1) & (top > 0)]
     return np.select(ranges, [_SCIENTIFIC, _GENERAL, _SIX], _FOUR)
