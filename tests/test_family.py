@@ -10,7 +10,9 @@ from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import StandardScaler
 
 import xlverify
+from xlverify.building import load
 from xlverify.lessons.catalogue import LESSONS
+from xlverify.models.linear import LeastSquares
 
 TIGHT = {"tol": 1e-15, "max_iter": 1_000_000}
 ESTIMATORS = {
@@ -222,4 +224,29 @@ def test_the_printed_equivalents_give_the_same_theta(quick, model, standardize):
     if not standardize:
         variables = {"X": X, "X_b": sm.add_constant(X), "y": y}
         exec(result.exhibits[-1].code, variables)
-        assert variables["theta"] == pytest.approx(result.theta, rel=0.02, abs=0.01)
+        assert variables["theta"] == pytest.approx(result.theta, rel=1e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("model", ["ridge", "logistic"])
+def test_predictions_survive_powers_of_timestamps(quick, model):
+    position = np.arange(60.0)
+    y = (np.sin(position / 9) + np.sin(position * 7) > 0) * 1.0
+    near, far = (
+        quick.build(x, y, model=model, alpha=0, degree=3, predict=x[30])
+        for x in (position, 1.7e9 + 60 * position)
+    )
+    assert far.verdict == "verified" and far.predictions == pytest.approx(near.predictions, rel=1e-8)
+
+
+def test_terms_that_cancel_are_unreliable():
+    model = LeastSquares.for_data(*load({"x": [1, 2, 3], "y": [1, 2, 4]}, {}))
+    values = {"y_data": np.ones((3, 1)), "X_b": np.ones((3, 2))}
+    assert not model.judge_predictions(values | {"theta": np.array([[1e3], [-1e3]])})
+    assert model.judge_predictions(values | {"theta": np.array([[1e12], [-1e12]])})[0].verdict == "unreliable"
+
+
+def test_a_setting_out_of_range(quick, tmp_path):
+    book = quick.build(LESSONS["logistic"].data, "result", model="logistic", predict=6).workbook
+    assert codes(quick.verify(typed(book, tmp_path / "a.xlsx", threshold=2)))[0] == "out-of-range"
+    result = quick.verify(typed(book, tmp_path / "b.xlsx", X_new="six"))
+    assert result.predictions == (None,) and "text-or-blank" in codes(result)

@@ -158,3 +158,10 @@ def test_complexity_reports_the_exponent_of_what_it_timed(cli, monkeypatch):
             stats.linregress(np.log(growth["sizes"]), np.log(growth["seconds"])).slope
         )
     assert "measured exponent" in cli("complexity").out
+
+
+def test_small_noise_on_a_steep_line_is_not_an_exact_fit(quick):
+    x, noise = np.arange(30.0), np.random.default_rng(0).normal(0, 0.3, 30)
+    assert quick.build(x, 1e9 * x + noise).std_errors == pytest.approx(
+        sm.OLS(noise, sm.add_constant(x)).fit().bse, rel=1e-4
+    )

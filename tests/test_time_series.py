@@ -66,7 +66,7 @@ def test_an_edit_to_the_first_value_is_followed(quick, tmp_path):
         ("ME", "%d/%m/%Y", "2025-06"),
         ("MS", "%Y%m", "2025-06"),
         ("MS", "%Y. %-m. %-d.", "2025-06"),
-        ("QS", "%Y년 %-m월 %-d일", "2027-10"),
+        ("QS", "%Y년 %-m월 %-d일", "2027Q4"),
         ("W-MON", "%b %d, %Y", "2024-07-08"),
         ("B", "%Y-%m-%d", "2024-04-19"),
         ("h", "%Y-%m-%d %H:%M", "2024-04-01 14:00:00"),
@@ -100,3 +100,14 @@ def test_missing_values_at_the_ends_are_left_out(quick, shared):
     result = series(quick, shared / "tables/GLB.Ts+dSST.csv", y="D-N", trend=True, degree=2, lags=1)
     assert result.verdict == "verified" and "rows-dropped" in codes(result)
     assert result.terms == ("intercept", "trend", "trend^2", "D-N[t-1]")
+
+
+def test_newest_first_with_a_typo_is_not_fitted_backwards(quick):
+    with pytest.raises(xlverify.InputError, match="2007 is missing"):
+        series(quick, {"year": [2010, 2009, 2008, 2008, 2006, 2005], "v": VALUES[:6]}, y="v")
+
+
+def test_an_empty_row_may_be_a_missing_period(quick, tmp_path):
+    (tmp_path / "gap.csv").write_text("a,v\n1,1\n1,3\n1,2\n,\n1,5\n1,4\n1,7\n")
+    with pytest.raises(xlverify.InputError, match="row 5"):
+        series(quick, tmp_path / "gap.csv", y="v")

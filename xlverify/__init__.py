@@ -9,17 +9,32 @@ from xlverify.version import VERSION as __version__
 if TYPE_CHECKING:
     from xlverify.building import build
     from xlverify.checks.verification import Verification
+    from xlverify.classroom.assigning import assign
+    from xlverify.classroom.grading import grade
     from xlverify.findings import Finding
     from xlverify.lessons.demo import demo
     from xlverify.timing import complexity
     from xlverify.verifying import verify
 
-__all__ = ["Finding", "InputError", "Verification", "__version__", "build", "complexity", "demo", "verify"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "Verification",
+    "__version__",
+    "assign",
+    "build",
+    "complexity",
+    "demo",
+    "grade",
+    "verify",
+]
 
 # Imported on first use, so that --help does not wait for numpy.
 _HOMES = {
     "Finding": "findings",
     "Verification": "checks.verification",
+    "assign": "classroom.assigning",
+    "grade": "classroom.grading",
     "build": "building",
     "complexity": "timing",
     "demo": "lessons.demo",

@@ -54,11 +54,15 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "--date-order": {"metavar": "dmy|mdy|ymd"},
         "--header": {"action": argparse.BooleanOptionalAction},
     },
-    "naming": {
-        "--name": {"metavar": "NAME"},
-        "--title": {"metavar": "TEXT"},
-        "--introduction": {"metavar": "TEXT"},
+    "ranges": {option: {"metavar": "RANGE"} for option in ("--x-range", "--y-range", "--theta-range")},
+    "class": {
+        "--count": {"metavar": "N"},
+        "--roster": {"metavar": "FILE"},
+        "--rows": {"metavar": "N"},
+        "--seed": {"metavar": "S"},
     },
+    "naming": {"--name": {"metavar": "NAME"}},
+    "heading": {"--title": {"metavar": "TEXT"}, "--introduction": {"metavar": "TEXT"}},
     "engines": {"--engine": {"metavar": "|".join(ENGINES), **MANY}},
     "output": {
         "--out": {"metavar": "DIR"},
@@ -73,9 +77,17 @@ COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
     "demo": ([("lessons", "LESSON", "*")], ["engines", "output"]),
     "build": (
         [("files", "DATA", "+")],
-        ["columns", "model", "descent", "others", "reading", "naming", "engines", "output"],
+        ["columns", "model", "descent", "others", "reading", "naming", "heading", "engines", "output"],
     ),
-    "verify": ([("files", "BOOK.xlsx", "+")], ["engines", "output"]),
+    "verify": ([("files", "BOOK.xlsx", "+")], ["ranges", "engines", "output"]),
+    "assign": (
+        [("data", "DATA", None)],
+        ["class", "columns", "model", "descent", "others", "reading", "heading", "engines", "output"],
+    ),
+    "grade": (
+        [("assignment", "ASSIGNMENT_DIR", None), ("submissions", "SUBMISSION", "+")],
+        ["engines", "output"],
+    ),
     "complexity": ([], ["output"]),
 }
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +17,13 @@ from xlverify.data.observations import Observations, Selection, cell_text
 from xlverify.data.reading import read_table
 from xlverify.destination import claim, file_stem
 from xlverify.engines import ironcalc
+from xlverify.engines.protocol import Calculation
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.models import model_for
 from xlverify.models.model import Model
 from xlverify.models.reference import Reference
-from xlverify.report.pages import write_reports
+from xlverify.report.pages import COMPANIONS, write_reports
 from xlverify.settings import Settings, engine_names, listed
 from xlverify.text import say, speaking
 from xlverify.text.figures import some_of
@@ -64,7 +65,9 @@ def build(
     """
     with speaking(lang):
         engines = engine_names(engine)
-        observations, settings = load(data, y, x, predict, categorical, options)
+        observations, settings = load(
+            data, options | {"y": y, "x": x, "predict": predict, "categorical": categorical}
+        )
         model = model_for(settings).for_data(observations, settings)
         is_file = isinstance(data, str | os.PathLike) and data != "-"
         stem = file_stem(name or "-".join([Path(data).stem if is_file else "data", *settings.file_tags]))
@@ -73,8 +76,8 @@ def build(
         identity += repr((title, introduction))
         identity += repr([options.get(option) for option in READING_OPTIONS])
 
-        with claim(Path(out), stem, identity) as destination:
-            path = destination.staged(destination.workbook)
+        with claim(Path(out), stem, identity, (".xlsx", *COMPANIONS)) as destination:
+            path = destination.staged(destination.path(".xlsx"))
             examination = Examination(*write_workbook(model, observations, path, title, introduction))
             examination.run(path, engines)
             remarks = _remarks(observations)
@@ -82,15 +85,15 @@ def build(
                 remarks.append(Finding("renamed", say("files.renamed", taken=stem, used=destination.stem)))
             verification = conclude(examination, path, remarks)
             verification = replace(
-                verification, workbook=destination.workbook, left_out=observations.left_out
+                verification, workbook=destination.path(".xlsx"), left_out=observations.left_out
             )
             verification = replace(verification, title=title or verification.title, introduction=introduction)
-            return write_reports(verification, destination, destination.workbook.name)
+            return write_reports(verification, destination, destination.path(".xlsx").name)
 
 
-def load(
-    data: Any, y: Any, x: Any, predict: Any, categorical: Any, options: dict[str, Any]
-) -> tuple[Observations, Settings]:
+def load(data: Any, options: Mapping[str, Any]) -> tuple[Observations, Settings]:
+    options = dict(options)
+    y, x, predict, categorical = (options.pop(name, None) for name in ("y", "x", "predict", "categorical"))
     settings = Settings.of({key: value for key, value in options.items() if key not in READING_OPTIONS})
     model = model_for(settings)
     model.check_settings(settings)
@@ -138,21 +141,23 @@ def write_workbook(
     """Have IronCalc calculate a draft, and store its results. Nothing is checked here."""
     reference = model.full_reference(model.inputs(observations))
     model = model.more_careful(None, reference) or model
-    draft = path.with_name("draft.tmp.xlsx")
     while True:
         inputs = model.inputs(observations)
         inputs |= model.frame.snapshots(inputs, reference)
         model.frame.headline.notes += [cell_text(introduction, 2000)] * bool(introduction)
         skeleton = Skeleton(model.derivation, cell_text(title or model.title), model.recipe.as_json())
-        draft.write_bytes(skeleton.draft(inputs))
-        calculation = next(ironcalc.calculate(draft, []))
-        draft.unlink()
+        calculation = _calculate_draft(path, skeleton, inputs)
         better = model.more_careful(calculation.read(skeleton.areas["theta"]).numbers, reference)
         if better is None:
-            break
+            path.write_bytes(skeleton.finished(inputs, calculation.read))
+            return Written(model, skeleton.areas, inputs, reference)
         model = better
-    calculated = [name for name, block in model.derivation.blocks.items() if block.parts]
-    path.write_bytes(
-        skeleton.finished(inputs, {name: calculation.read(skeleton.areas[name]) for name in calculated})
-    )
-    return Written(model, skeleton.areas, inputs, reference)
+
+
+def calculate_into(path: Path, skeleton: Skeleton, inputs: Values) -> None:
+    path.write_bytes(skeleton.finished(inputs, _calculate_draft(path, skeleton, inputs).read))
+
+
+def _calculate_draft(path: Path, skeleton: Skeleton, inputs: Values) -> Calculation:
+    path.write_bytes(skeleton.draft(inputs))
+    return next(ironcalc.calculate(path, []))

@@ -124,6 +124,29 @@ def _demo(options: Options, as_json: bool) -> Outcome:
     return demo.exit_code, demo.index
 
 
+def _assign(options: Options, as_json: bool) -> Outcome:
+    assignment = xlverify.assign(**options, progress=console.show_progress)
+    for variant in assignment.variants:
+        if as_json:
+            console.show_json(variant.as_json())
+        elif variant.verdict != "verified":
+            console.show(f"{variant.id}: {variant.findings[0].message}")
+    if not as_json:
+        text = say("cli.assigned", count=len(assignment.variants), folder=assignment.folder)
+        console.show(f"{say(f'checks.verdict.{assignment.verdict}')}: {text}", word=assignment.verdict)
+    return assignment.exit_code, assignment.folder
+
+
+def _grade(options: Options, as_json: bool) -> Outcome:
+    book = xlverify.grade(**options, progress=console.show_progress)
+    if as_json:
+        for grade in book.grades:
+            console.show_json(grade.as_json())
+    else:
+        console.show_gradebook(book)
+    return 0, book.html
+
+
 def _complexity(options: Options, as_json: bool) -> Outcome:
     measured = xlverify.complexity(**options)
     if as_json:
@@ -135,6 +158,8 @@ def _complexity(options: Options, as_json: bool) -> Outcome:
 
 
 _COMMANDS = {
+    "assign": _assign,
+    "grade": _grade,
     "complexity": _complexity,
     "demo": _demo,
     "build": _on_each_file("build"),

@@ -12,6 +12,7 @@ from xlverify.text.figures import display_width, figure
 
 if TYPE_CHECKING:
     from xlverify.checks.verification import Verification
+    from xlverify.classroom.grades import Gradebook
 
 _COLOURS = {"verified": "32", "mismatch": "31", "unreliable": "33", "unchecked": "36", "error": "31"}
 _MOST_FINDINGS = 8
@@ -84,7 +85,18 @@ def show_summary(result: "Verification") -> None:
             rows.append((say(f"cli.{label}"), ", ".join(figure(value, 10) for value in values)))
     rows += [(say("cli.workbook"), str(result.workbook)), (say("cli.report"), str(result.html))]
     show_table(rows)
-    for finding in result.findings[:_MOST_FINDINGS]:
-        show(f"  - {finding.message}")
-    if len(result.findings) > _MOST_FINDINGS:
-        show("  " + say("cli.more_findings", count=len(result.findings) - _MOST_FINDINGS))
+    _show_findings([finding.message for finding in result.findings])
+
+
+def show_gradebook(book: "Gradebook") -> None:
+    show(say("classroom.summary", graded=len(book.graded), rows=len(book.grades), mean=book.mean))
+    show_table([(say("cli.gradebook"), str(book.csv)), (say("cli.report"), str(book.html))])
+    notes = [f"{grade.id or grade.file}: {note.message}" for grade in book.grades for note in grade.notes]
+    _show_findings(notes)
+
+
+def _show_findings(messages: Sequence[str]) -> None:
+    for message in messages[:_MOST_FINDINGS]:
+        show(f"  - {message}")
+    if len(messages) > _MOST_FINDINGS:
+        show("  " + say("cli.more_findings", count=len(messages) - _MOST_FINDINGS))

@@ -10,7 +10,7 @@ import itertools
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xlverify.errors import InputError
@@ -34,13 +34,18 @@ def digest(content: bytes) -> str:
 
 
 class Destination:
-    def __init__(self, folder: Path, stem: str, options: str, has_workbook: bool) -> None:
-        self.stem, self._options = stem, digest(options.encode(errors="backslashreplace"))
-        self.workbook, self.html, self.markdown = (folder / f"{stem}.{end}" for end in ("xlsx", "html", "md"))
-        self.pictures = folder / f"{stem}-plots"
+    """A page, and its companions: files or folders whose names are the same stem and an ending."""
+
+    def __init__(self, folder: Path, stem: str, options: str, endings: Sequence[str]) -> None:
+        self.folder, self.stem = folder, stem
+        self._options = digest(options.encode(errors="backslashreplace"))
+        self.html = self.path(".html")
         # Files are made here and then moved into place. While it exists, the name is taken.
         self.scratch = folder / f".{stem}.tmp"
-        self._paths = [*[self.workbook] * has_workbook, self.markdown, self.pictures, self.html]
+        self._paths = [*map(self.path, endings), self.html]
+
+    def path(self, ending: str) -> Path:
+        return self.folder / f"{self.stem}{ending}"
 
     def staged(self, path: Path) -> Path:
         return self.scratch / path.name
@@ -61,12 +66,10 @@ class Destination:
         return seal is not None and {self._options, *digests} <= set(seal[1].decode().split())
 
     def refuse_if_open(self) -> None:
-        name = self.workbook.name
-        locks = (f"~${name}", f"~${name[2:]}", f".~lock.{name}#")
-        if self.workbook in self._paths and self.workbook.exists():
-            for lock in locks:
-                if self.workbook.with_name(lock).exists():
-                    raise InputError(say("files.locked", file=self.workbook))
+        for path in self._paths:
+            locks = (f"~${path.name}", f"~${path.name[2:]}", f".~lock.{path.name}#")
+            if path.exists() and any(path.with_name(lock).exists() for lock in locks):
+                raise InputError(say("files.locked", file=path))
 
     def publish(self) -> None:
         staged = [self.staged(path) for path in self._paths]
@@ -89,19 +92,21 @@ def _files(paths: list[Path]) -> list[Path]:
     return [
         file
         for path in paths
-        for file in (sorted(path.iterdir()) if path.is_dir() and path.name.endswith("-plots") else [path])
+        for file in (
+            sorted(path.iterdir())
+            if path.is_dir() and path.name.endswith(("-plots", "-feedback"))
+            else [path]
+        )
         if file.exists() and file.name not in _LEFT_BY_FILE_MANAGERS
     ]
 
 
 @contextlib.contextmanager
-def claim(folder: Path, stem: str, options: str, *, has_workbook: bool = True) -> Iterator[Destination]:
+def claim(folder: Path, stem: str, options: str, endings: Sequence[str] = ()) -> Iterator[Destination]:
     """The first of stem, stem-2, stem-3, … that is free. Its staged files are published on success."""
     with writing_in(folder):
         for number in itertools.count(1):
-            destination = Destination(
-                folder, stem if number == 1 else f"{stem}-{number}", options, has_workbook
-            )
+            destination = Destination(folder, stem if number == 1 else f"{stem}-{number}", options, endings)
             if destination.is_replaceable() and _reserve(destination.scratch):
                 break
         try:

@@ -60,7 +60,7 @@ def complexity(*, out: str | os.PathLike[str] = "output", lang: str = "en") -> C
     """Time numpy's inverse, SVD and prediction at several sizes, which takes a few seconds."""
     with (
         speaking(lang),
-        claim(Path(out), "complexity", f"complexity {lang}", has_workbook=False) as destination,
+        claim(Path(out), "complexity", f"complexity {lang}") as destination,
     ):
         growths = []
         for axis, (growing, shapes) in enumerate(SHAPES.items()):

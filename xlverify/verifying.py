@@ -7,46 +7,74 @@ from typing import Any
 
 import numpy as np
 
-from xlverify.checks.conclusion import conclude
+from xlverify.checks.conclusion import conclude, sha256
 from xlverify.checks.examination import Examination
 from xlverify.checks.structure import finding_at, locate, missing_formulas, stray_rows
-from xlverify.checks.verification import Verification
+from xlverify.checks.verification import Verification, headline
 from xlverify.destination import claim, file_stem
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.models import model_for
 from xlverify.models.recipe import Recipe
-from xlverify.report.pages import write_reports
+from xlverify.report.pages import COMPANIONS, write_reports
 from xlverify.settings import engine_names
-from xlverify.text import say, speaking
+from xlverify.text import language, say, speaking
 from xlverify.workbook import record
 from xlverify.workbook.package import Package
+from xlverify.workers import WorkerLost, in_parallel
+
+FOREIGN_SECONDS = 120
 
 
 def verify(
     workbook: str | os.PathLike[str],
     *,
+    x_range: str | None = None,
+    y_range: str | None = None,
+    theta_range: str | None = None,
     out: str | os.PathLike[str] = "output",
     lang: str = "en",
     engine: str | Sequence[str] = "ironcalc",
 ) -> Verification:
-    """Have a workbook calculated as it is now, check it, and write the reports. The file is only read."""
+    """Have a workbook calculated as it is now, check it, and write the reports. The file is only read.
+
+    In a workbook that xlverify did not write, the regression is traced from the matrix formulas,
+    or named by the three ranges.
+    """
     with speaking(lang):
         path, engines = Path(workbook), engine_names(engine)
-        package = Package(path)
-        entries = record.read(package)
+        package, ranges = Package(path), (x_range, y_range, theta_range)
+        entries = None if any(ranges) else record.read(package)
         if entries is None:
-            raise InputError(say("files.not_ours", file=path.name))
-        verification = check_our_workbook(package, entries, engines)
-        identity = repr((path.resolve(), lang, engines))
-        with claim(Path(out), file_stem(f"{path.stem}-verify"), identity, has_workbook=False) as destination:
+            verification = _check_foreign_workbook(path, engines, ranges)
+        else:
+            verification = check_our_workbook(package, entries, engines)
+        identity = repr((path.resolve(), lang, engines, ranges))
+        with claim(Path(out), file_stem(f"{path.stem}-verify"), identity, COMPANIONS) as destination:
             return write_reports(verification, destination, None)
+
+
+def _check_foreign_workbook(path: Path, engines: Sequence[str], ranges: Sequence[str | None]) -> Verification:
+    """In another process, since a stranger's file may calculate without end or bring the engine down."""
+    seconds = FOREIGN_SECONDS * len(engines)
+    (result,) = in_parallel(
+        "xlverify.foreign.inspection:inspect", [(path, engines, ranges)], seconds, untrusted=True
+    )
+    if isinstance(result, InputError):
+        raise result
+    if isinstance(result, WorkerLost):
+        reason = say("foreign.timed_out", seconds=seconds) if result.timed_out else say("cli.lost")
+        findings = [Finding("engine-unavailable", reason, "unchecked")]
+        title = say("foreign.title", file=path.name)
+        return Verification(title, headline(findings, []), path, sha256(path), language(), findings)
+    assert isinstance(result, Verification)
+    return result
 
 
 def check_our_workbook(package: Package, entries: Mapping[str, Any], engines: Sequence[str]) -> Verification:
     try:
         recipe = Recipe.from_json(entries)
-        model = model_for(recipe.settings)(recipe)
+        model = model_for(recipe.settings, is_exercise="exercise" in recipe.plan)(recipe)
     except (LookupError, TypeError, ValueError):
         raise record.damaged(package) from None
     areas, findings = locate(model.derivation, package)

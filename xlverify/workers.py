@@ -16,12 +16,13 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from xlverify.errors import InputError
-from xlverify.text import language, speaking
+from xlverify.text import language, say, speaking
 
 Result = TypeVar("Result")
 
 _GRACE_SECONDS = 2
 _MOST_WORKERS = 8
+_UNTRUSTED_BYTES = 4 * 2**30
 
 
 class WorkerLost(Exception):
@@ -86,9 +87,16 @@ def core_count() -> int:
 
 
 def in_parallel(
-    function: Callable[..., Result] | str, jobs: Sequence[Sequence[Any]], seconds: float | None = None
+    function: Callable[..., Result] | str,
+    jobs: Sequence[Sequence[Any]],
+    seconds: float | None = None,
+    *,
+    untrusted: bool = False,
 ) -> Generator[Result | InputError | WorkerLost, None, None]:
-    """Each job's result, in order. A job that fails on its input, or is lost, does not stop the rest."""
+    """Each job's result, in order. A job that fails on its input, or is lost, does not stop the rest.
+
+    A job on an untrusted file also has its memory limited, and whatever it raises is that file's failure.
+    """
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
     results: list[queue.SimpleQueue[Any]] = [queue.SimpleQueue() for _ in jobs]
     for index in range(len(jobs)):
@@ -101,7 +109,8 @@ def in_parallel(
             while not stopping.is_set():
                 index = waiting.get_nowait()
                 try:
-                    workers[slot].start(function, *jobs[index])
+                    job = [function, *jobs[index]]
+                    workers[slot].start(*([f"{__name__}:_contained", *job] if untrusted else job))
                     results[index].put(workers[slot].result(seconds))
                 except Exception as error:
                     results[index].put(error)
@@ -122,6 +131,34 @@ def in_parallel(
         stopping.set()
         for worker in workers:
             worker.close()
+
+
+def results_of(
+    function: Callable[..., Result], jobs: Sequence[Sequence[Any]], progress: Callable[[int, int], None]
+) -> list[Result]:
+    """Every job's result, or the first failure."""
+    results = []
+    with contextlib.closing(in_parallel(function, jobs)) as outcomes:
+        for outcome in outcomes:
+            if isinstance(outcome, InputError | WorkerLost):
+                raise outcome if isinstance(outcome, InputError) else InputError(say("cli.lost"))
+            results.append(outcome)
+            progress(len(results), len(jobs))
+    return results
+
+
+def _contained(function: Callable[..., Any] | str, *arguments: Any) -> Any:
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(ValueError):  # a lower limit is already in force
+            resource.setrlimit(resource.RLIMIT_DATA, (_UNTRUSTED_BYTES, _UNTRUSTED_BYTES))
+    try:
+        return resolve(function)(*arguments)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(say("files.unexpected", reason=type(error).__name__)) from None
 
 
 def resolve(function: Callable[..., Any] | str) -> Callable[..., Any]:

@@ -23,6 +23,7 @@ from xlverify.lessons.catalogue import AIR_QUALITY
 XLVERIFY = [sys.executable, "-m", "xlverify"]
 BASELINE = [sys.executable, Path(__file__).with_name("by_hand.py"), "out"]
 MODELS = ["descent", "ridge", "lasso", "elastic-net", "logistic", "time-series"]
+SLOW_DESCENT = ["--method", "gd", "--learning-rate", "1e-4", "--epochs", "300000", "--start", "0.5,0.5"]
 OZONE = [AIR_QUALITY, "--y", "Ozone", "--x", "Temp", "--predict", "75", "--out", "out"]
 
 
@@ -43,6 +44,17 @@ def builds(*tables):
     return [*XLVERIFY, "build", *tables, "--out", "out"], [*BASELINE, *tables]
 
 
+def assigning(folder):
+    return [*XLVERIFY, "assign", table(30, 2), "--count", "100", "--out", folder]
+
+
+def grading():
+    """The keys stand for the submissions. They are larger than filled-in handouts."""
+    timed(assigning("class"))
+    ours = [*XLVERIFY, "grade", "class", "class/key", "--out", "out"]
+    return ours, [*BASELINE, "--check", *Path("class/key").iterdir()]
+
+
 def against_plain(model):
     plain = path = table(500, 10)
     options = ["--method", "gd"] if model == "descent" else ["--model", model]
@@ -61,13 +73,15 @@ CASES = {
     "build 20,640 x 8": lambda: builds(table(20_640, 8)),
     "build 100,000 x 10": lambda: builds(table(100_000, 10)),
     "build 100 tables of 30 x 2": lambda: builds(*(table(30, 2, seed) for seed in range(100))),
+    "assign to 100": lambda: (assigning("out"), builds(*(table(30, 2, seed) for seed in range(100)))[1]),
+    "grade 100": grading,
     **{f"{model} 500 x 10, against least squares": partial(against_plain, model) for model in MODELS},
     "descent to epoch 300,000, against least squares": lambda: (
         [
             *XLVERIFY,
             "build",
             *OZONE,
-            *["--method", "gd", "--learning-rate", "1e-4", "--epochs", "300000", "--start", "0.5,0.5"],
+            *SLOW_DESCENT,
         ],
         [*XLVERIFY, "build", *OZONE],
     ),

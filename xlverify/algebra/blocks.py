@@ -26,7 +26,8 @@ from xlverify.text import knows, say
 
 # input: editable. snapshot: written once by numpy. spare: the cells around an input.
 # preview: the first rows of a long block. message: a sentence chosen by a formula.
-Role = Literal["input", "snapshot", "spare", "step", "answer", "check", "preview", "message"]
+# task: left empty for a student.
+Role = Literal["input", "snapshot", "spare", "step", "answer", "check", "preview", "message", "task"]
 Index = int | slice | tuple[int | slice, int | slice]
 Nudge = Callable[[Array, np.random.Generator], Array]
 
@@ -109,6 +110,8 @@ class Block(Region):
     number_format: Literal["auto", "general", "scientific", "precise", "probability"] = "auto"
     # How the liveness check changes an input.
     nudge: Nudge | None = None
+    # The numbers that may be typed into a setting.
+    limits: tuple[float, float] | None = None
     # An input that θ depends on.
     is_essential: bool = False
     # Cells that hold a plain number; NaN elsewhere.
@@ -125,6 +128,8 @@ class Block(Region):
     definition: Expr | None = None
     parts: list[Part] = field(default_factory=list)
     preview: Block | None = None
+    # For a task, the message that stands in place of its formula.
+    feedback: Block | None = None
 
     def __post_init__(self) -> None:
         self.block, self.row, self.column = self, 0, 0

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from xlverify.algebra.blocks import Block, Nudge, Region, region
 from xlverify.algebra.bounds import Array, Bounded
 from xlverify.algebra.expr import Cells, Expr, Operand, Shape, as_expr
-from xlverify.algebra.functions import where
+from xlverify.algebra.functions import sentence
 
 # steps: one under another, each explained. rows: long blocks side by side. panel: small tables.
 Style = Literal["steps", "rows", "panel"]
@@ -35,6 +35,7 @@ class Chart(NamedTuple):
     x_title: str
     y_title: str
     series: list[Series]
+    y_limits: tuple[float, float] | None = None
 
 
 @dataclass(eq=False)
@@ -73,7 +74,7 @@ class Section:
     sheet: Sheet
     key: str
     rows: Sequence[str] | None
-    # The sheet that takes this section's blocks when they are too long to stand among the steps.
+    # The sheet that takes this section's blocks when they are long. With none, they stay.
     long: str
     blocks: list[Block] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -83,7 +84,7 @@ class Section:
         derivation = self.sheet.derivation
         block = derivation.add(Block(name, shape, **details))
         self.blocks.append(block)
-        if self.sheet.style == "steps" and block.rows is None and shape[0] > LONGEST_INLINE:
+        if self.long and self.sheet.style == "steps" and block.rows is None and shape[0] > LONGEST_INLINE:
             home = derivation.sheet(self.long, "rows", self.sheet.position + 1)
             (home.sections[0] if home.sections else home.section()).blocks.append(block)
             top = block[:PREVIEW_ROWS]
@@ -116,11 +117,7 @@ class Section:
         return self.constant(name, initial, role="input", nudge=nudge, **details)
 
     def message(self, name: str, *cases: tuple[Expr, Operand], otherwise: Operand) -> Block:
-        """A live sentence: that of the first condition that holds."""
-        text = as_expr(otherwise)
-        for condition, words in reversed(cases):
-            text = where(condition, words, text)
-        return self.step(name, text, role="message")
+        return self.step(name, sentence(*cases, otherwise=otherwise), role="message")
 
 
 class Derivation:
@@ -141,21 +138,27 @@ class Derivation:
     def sheets(self) -> list[Sheet]:
         return sorted((sheet for sheet in self._sheets.values() if sheet.blocks), key=lambda s: s.position)
 
+    def remove(self, block: Block) -> None:
+        self.section_of(block).blocks.remove(self.blocks.pop(block.name))
+
     def section_of(self, block: Block) -> Section:
         return next(section for sheet in self.sheets for section in sheet.sections if block in section.blocks)
 
-    def preview_value(self, name: str, inputs: Values) -> Array:
-        """numpy's value of a block that does not refer to itself. Never evidence of anything."""
-        block = self.blocks[name]
-        if name in inputs:
-            return inputs[name]
-        value = np.full(block.shape, np.nan) if block.constants is None else block.constants.copy()
+    def preview_values(self, names: Sequence[str], inputs: Values) -> dict[str, Array]:
+        """The inputs, and numpy's values of blocks that do not refer to themselves. Never evidence."""
+        values = dict(inputs)
 
         def read(cells: Cells) -> Bounded:
             source = region(cells)
-            return Bounded(self.preview_value(source.block.name, inputs)[source.window])
+            block = source.block
+            if block.name not in values:
+                value = np.full(block.shape, np.nan) if block.constants is None else block.constants.copy()
+                for part, expr in block.parts:
+                    value[part.window] = expr.evaluate(read).value
+                values[block.name] = value
+            return Bounded(values[block.name][source.window])
 
         with np.errstate(all="ignore"):
-            for cells, expr in block.parts:
-                value[cells.window] = expr.evaluate(read).value
-        return value
+            for name in names:
+                read(self.blocks[name])
+        return values

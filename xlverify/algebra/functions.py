@@ -14,6 +14,7 @@ from xlverify.algebra.expr import (
     Shape,
     ShapeError,
     Written,
+    as_expr,
     single,
 )
 
@@ -177,6 +178,14 @@ def linest(y: Expr, X: Expr, intercept: bool) -> Expr:
 
 def _text(*_: Bounded) -> Bounded:
     return _scalar(np.nan)
+
+
+def sentence(*cases: tuple[Expr, Operand], otherwise: Operand) -> Expr:
+    """The text of the first condition that holds."""
+    text = as_expr(otherwise)
+    for condition, words in reversed(cases):
+        text = where(condition, words, text)
+    return text
 
 
 def joined(*pieces: Operand) -> Expr:

@@ -75,3 +75,23 @@ def frozen_message(name: str, areas: Areas) -> Finding:
     return finding_at(
         areas[name], "not-live", say("checks.frozen_message", step=name, place=areas[name]), name
     )
+
+
+def unusable_settings(
+    derivation: Derivation, grids: Mapping[str, Grid], values: Values, areas: Areas
+) -> Iterator[Finding]:
+    """Inputs that leave θ alone, but spoil what is calculated from it."""
+    for name, block in derivation.blocks.items():
+        if (
+            block.limits
+            and not block.is_essential
+            and not block.limits[0] <= values[name].item() <= block.limits[1]
+        ):
+            found, (least, most) = cell_content(grids[name], (0, 0)), block.limits
+            message = say("checks.out_of_range", place=areas[name], found=found, least=least, most=most)
+            yield finding_at(areas[name], "out-of-range", message, name, "unreliable")
+    for row, column in np.argwhere(np.isnan(values["X_new"]))[:1].tolist():
+        place, found = areas["X_new"].part(row, column), cell_content(grids["X_new"], (row, column))
+        yield finding_at(
+            place, "text-or-blank", say("checks.no_prediction", place=place, found=found), "X_new", "verified"
+        )

@@ -10,7 +10,13 @@ from xlverify import engines
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
 from xlverify.algebra.functions import NO_VALUE
-from xlverify.checks.causes import broken_messages, frozen_message, unusable_inputs, wrong_step
+from xlverify.checks.causes import (
+    broken_messages,
+    frozen_message,
+    unusable_inputs,
+    unusable_settings,
+    wrong_step,
+)
 from xlverify.checks.compare import check_steps
 from xlverify.checks.verification import EngineRun, Numbers, Outcome
 from xlverify.engines.protocol import Calculation, Edits, EngineError
@@ -91,11 +97,19 @@ class Examination:
             faults += broken_messages(self.model.derivation, grids, self.areas)
         if reference or not faults:
             faults += self._wrong_steps(outcomes, grids, calculation.program, is_live=False)
-        self.findings += faults or (self.model.judge(values, reference) if reference else [])
+        self.findings += [
+            *(faults or self._judged(values, reference)),
+            *unusable_settings(self.model.derivation, grids, values, self.areas),
+        ]
         digits = reference.fewest_digits(values["theta"]) if reference else None
         self.runs[-1] = EngineRun(
             self.runs[-1].engine, calculation.program, numbers(values["theta"]), digits, outcomes
         )
+
+    def _judged(self, values: Values, reference: Reference | None) -> list[Finding]:
+        findings = self.model.judge(values, reference) if reference else []
+        is_sound = reference and all(finding.verdict == "verified" for finding in findings)
+        return findings + self.model.judge_predictions(values) if is_sound else findings
 
     def _after_edits(self, calculation: Calculation, edits: Edits) -> None:
         grids, values, outcomes = self._read(calculation)

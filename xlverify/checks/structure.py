@@ -41,7 +41,7 @@ def locate(derivation: Derivation, package: Package) -> tuple[dict[str, Area], l
 
 def _has_formula(package: Package, whole: Area) -> NDArray[np.bool_]:
     covered = np.zeros(whole.shape, dtype=bool)
-    for area in package.formula_areas(whole.sheet):
+    for area, _, _ in package.formulas(whole.sheet):
         if area.row <= whole.last_row and (shared := whole.overlap(area)):
             covered[whole.window(shared)] = True
     return covered
@@ -51,7 +51,7 @@ def stray_rows(package: Package, areas: Areas) -> Iterator[Finding]:
     """Numbers typed in the data's columns, above or below the rows that the formulas use."""
     for name in ("X_data", "y_data"):
         data, top = areas[name], areas[f"{name}_area"].row + 1
-        below = data.part(data.height, 0, package.last_row(data.sheet) - data.last_row, data.width)
+        below = data.part(data.height, 0, package.used_area(data.sheet).height - data.last_row, data.width)
         for outside in (data._replace(row=top, height=data.row - top), below):
             if outside.height <= 0:
                 continue

@@ -79,7 +79,11 @@ def find_header(top: Top, wanted: bool | None, source: str) -> Header:
     candidates = list(filter(top.could_be_header, above))
     if wanted is False:
         # A row of words is an observation then, and is refused as one if its column is used.
-        return Header(None, [], _first_values(top, candidates[-1] if candidates else body or 0))
+        return Header(
+            None,
+            [],
+            _first_values(top, candidates[-1 if top.value_columns else 0] if candidates else body or 0),
+        )
 
     best = max(candidates, key=lambda position: _merit(top, position), default=None)
     if body is not None:
@@ -103,7 +107,8 @@ def _merit(top: Top, position: int) -> tuple[bool, int, int, int]:
     names = top.names(position)
     words = {name for j, name in names.items() if top.shapes[position][j] is Shape.WORDS or _YEAR.match(name)}
     is_preamble = bool(_PREAMBLE.match(next(iter(names.values())))) and len(words) <= 2
-    blank_rows_above = top.numbers[position] - position
+    # In a table of words, such as a roster, a row after a blank one is as likely to be data.
+    blank_rows_above = top.numbers[position] - position if top.value_columns else 0
     return not is_preamble, len(words), blank_rows_above, position if len(top.columns) == 1 else -position
 
 

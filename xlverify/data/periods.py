@@ -14,7 +14,7 @@ from xlverify.text import say
 
 _MONDAY = datetime(2001, 1, 1)
 # Decimal years such as 1949.083 are evenly spaced only to about this share of a step.
-_UNEVEN = 0.1
+_UNEVEN = 0.15
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,13 @@ def _calendar(dates: list[datetime]) -> Clock:
     days, gaps = seconds / 86_400, np.diff(np.unique(seconds)) / 86_400
     months = np.array([12.0 * date.year + date.month - 1 for date in dates])
     if len(gaps) and gaps.min() >= 26 and not (np.ptp(gaps) == 0 and gaps[0] % 7 == 0 and len(gaps) > 1):
+        is_quarterly = np.gcd.reduce(np.diff(months).astype(int)) == 3
+        return Clock(months, _quarter if is_quarterly else _month, (np.ptp(months) >= 36) / 12)
+    if np.ptp(seconds % 86_400):
         return Clock(
-            months, lambda tick: f"{round(tick) // 12}-{round(tick) % 12 + 1:02}", (np.ptp(months) >= 36) / 12
+            seconds, lambda tick: str(_MONDAY + timedelta(seconds=round(tick))).removeprefix("1900-01-01 ")
         )
-    if (days % 1).any():
-        return Clock(seconds, lambda tick: str(_MONDAY + timedelta(seconds=round(tick))))
+    days = np.floor(days)
     if len(gaps) and gaps.min() == 1 and (gaps == 3).any() and (days % 7 < 5).all():
         return Clock(
             days // 7 * 5 + days % 7,
@@ -83,6 +85,14 @@ def _calendar(dates: list[datetime]) -> Clock:
             skips_weekends=True,
         )
     return Clock(days, _day)
+
+
+def _quarter(months: float) -> str:
+    return f"{round(months) // 12}Q{round(months) % 12 // 3 + 1}"
+
+
+def _month(months: float) -> str:
+    return f"{round(months) // 12}-{round(months) % 12 + 1:02}"
 
 
 def _day(days: float) -> str:

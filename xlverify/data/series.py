@@ -25,7 +25,22 @@ from xlverify.settings import Settings
 from xlverify.text import say
 
 DEFAULT_HORIZON = 10
-_TIME_NAMES = {"t", "time", "date", "year", "period", "날짜", "일자", "연도", "년도", "시점"}
+_TIME_NAMES = {
+    "t",
+    "time",
+    "date",
+    "year",
+    "period",
+    "quarter",
+    "month",
+    "week",
+    "day",
+    "날짜",
+    "일자",
+    "연도",
+    "년도",
+    "시점",
+}
 
 
 @dataclass(frozen=True)
@@ -124,11 +139,19 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
             )
         )
 
+    # Without times, an empty row may be a missing period.
+    spacing = np.diff(table.row_numbers[rows])
+    if not time and len(set(spacing)) > 1:
+        row = table.row_numbers[rows[spacing.argmax()]] + 1
+        raise InputError(say("problem.gap_in_series", source=table.source, row=row, column=target.name))
+
     variables, columns = zip(*map(encoded, used, is_category, [rows] * len(used)), strict=True)
     design = SeriesDesign.of(variables[-1], (Variable("t"), *variables[:-1]), settings)
     X = np.c_[np.arange(1.0, len(rows) + 1), *columns[:-1]]
     check_design(design, X, columns[-1])
-    if len(rows) - design.lags < len(design.terms) or len(design.terms) == design.intercept:
+    if len(design.terms) == design.intercept:
+        raise InputError(say("problem.no_series_terms"))
+    if len(rows) - design.lags < len(design.terms):
         raise InputError(
             say("problem.short_series", rows=len(rows), lags=design.lags, terms=len(design.terms))
         )
@@ -143,6 +166,7 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
     )
     remarks = [Finding("input", table.how_read), Finding("columns-chosen", order_note)]
     remarks += [Finding("working-days", say("problem.working_days"))] * clock.skips_weekends
+    remarks += [Finding("no-forecast", say("problem.no_future"))] * (not len(future))
     return SeriesObservations(
         *(
             table.source,
@@ -166,9 +190,15 @@ def _evident_time(table: Table, selection: Selection) -> Column | None:
         is_named = fold(column.name) in _TIME_NAMES and column.is_numeric
         if selection.y is not None and fold(selection.y) == fold(column.name):
             continue
-        if column.is_dates or (is_named and len(set(column.labels())) == len(table.row_numbers)):
+        if column.is_dates or (is_named and _counts_rows(column.numbers())):
             return column
     return None
+
+
+def _counts_rows(times: Array) -> bool:
+    """Rising times with repeats, like the years of monthly data, leave the rows in the right order."""
+    times = times[~np.isnan(times)]
+    return len(np.unique(times)) == len(times) or bool((np.diff(times) <= 0).all() and times[0] > times[-1])
 
 
 def _future(design: SeriesDesign, selection: Selection, settings: Settings, periods: int) -> Array:

@@ -13,8 +13,11 @@ from xlverify.engines.protocol import Calculation, Edits, EngineError
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.package import Package
+from xlverify.workbook.scanning import empty_number_cells
 
 PROGRAM = f"IronCalc {ironcalc.__version__}"
+# Larger edits are of data, which is not worth searching for formulas.
+_LARGEST_WITH_FORMULAS = 12_000
 
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
@@ -25,26 +28,29 @@ def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
 
 
 class Book:
-    """A loaded workbook. Until the first `edit`, it holds the values stored in the file."""
-
     def __init__(self, path: Path) -> None:
         with _contained():
             self._model = ironcalc.load_from_xlsx(str(path), "en", "UTC")
         sheets = self._model.get_worksheets_properties()
         self._sheets = {sheet["name"]: index for index, sheet in enumerate(sheets)}
-        package = Package(path)
+        self._cleared: set[Area] = set()
+        self._package = package = Package(path)
         for title in self._sheets if package.is_from_openpyxl else ():
             # IronCalc would take these for zeros. It needs them only inside array formulas.
-            arrays = [area for area in package.formula_areas(title) if area.shape != (1, 1)]
-            for cell in package.empty_number_cells(title):
+            arrays = [area for area, _, _ in package.formulas(title) if area.shape != (1, 1)]
+            for cell in empty_number_cells(package.part(package.sheet_parts[title]), title):
                 if not any(map(cell.overlap, arrays)):
                     self._model.clear_cell_contents(self._sheets[title], cell.row, cell.column)
+        if package.application != "xlverify":
+            # It follows a reference into an array only if that cell exists, as all do after one pass.
+            self.edit({})
 
     def edit(self, edits: Edits) -> None:
         """Type these contents into the cells, and recalculate everything."""
         model = self._model
         with _contained():
             for area, contents in edits.items():
+                self._clear_formulas(area)
                 sheet, rows = self._sheets[area.sheet], range(area.row, area.last_row + 1)
                 for column, numbers in enumerate(contents.numbers.T.tolist(), area.column):
                     for row, number in zip(rows, numbers, strict=True):
@@ -53,6 +59,18 @@ class Book:
                 for (down, across), text in contents.texts.items():
                     model.update_cell_with_text(sheet, area.row + down, area.column + across, text)
             model.evaluate()
+
+    def _clear_formulas(self, area: Area) -> None:
+        """An array formula would write over what is typed into its cells."""
+        formulas = (
+            self._package.formulas(area.sheet) if area.height * area.width <= _LARGEST_WITH_FORMULAS else ()
+        )
+        for own, _, is_array in formulas:
+            if is_array and own.overlap(area) and own not in self._cleared:
+                self._cleared.add(own)
+                self._model.range_clear_contents(
+                    self._sheets[own.sheet], own.row, own.column, own.last_row, own.last_column
+                )
 
     def read(self, area: Area) -> Grid:
         value, sheet = self._model.get_cell_value, repeat(self._sheets[area.sheet])

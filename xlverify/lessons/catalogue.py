@@ -58,7 +58,10 @@ def _alike(seed: int, slopes: list[float], likeness: float) -> dict[str, Any]:
 
 def _quarterly() -> dict[str, Any]:
     random, t = np.random.RandomState(8), np.arange(32)
-    sales = 200 + 3 * t + np.array([-25, 5, -5, 35])[t % 4] + random.normal(0, 4, 32)
+    sales = 80 + 1.2 * t + np.array([-25, 5, -5, 35])[t % 4] + random.normal(0, 4, 32)
+    sales[0] += 0.6 * 230
+    for quarter in t[1:]:
+        sales[quarter] += 0.6 * sales[quarter - 1]
     return {"quarter": [f"{2017 + at // 4}Q{at % 4 + 1}" for at in t], "sales": sales.round()}
 
 

@@ -1,6 +1,5 @@
 """Build the lessons through the public API, and an index page over them."""
 
-import contextlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from xlverify.findings import EXIT_CODES, worst
 from xlverify.lessons.catalogue import LESSONS
 from xlverify.settings import engine_names, listed
 from xlverify.text import say, speaking
-from xlverify.workers import WorkerLost, in_parallel
+from xlverify.workers import results_of
 
 
 @dataclass(frozen=True)
@@ -55,14 +54,8 @@ def demo(
         common = {"out": out, "lang": lang, "engine": engine_names(engine)}
         jobs = [(name, index, common) for name in names for index in range(len(LESSONS[name].runs))]
         results: dict[str, list[Verification]] = {name: [] for name in names}
-        with contextlib.closing(in_parallel(build_run, jobs)) as built:
-            for done, ((name, _, _), result) in enumerate(zip(jobs, built, strict=True), 1):
-                if isinstance(result, InputError | WorkerLost):
-                    raise InputError(
-                        f"{name}: {say('cli.lost') if isinstance(result, WorkerLost) else result}"
-                    )
-                results[name].append(result)
-                progress(done, len(jobs))
+        for (name, _, _), result in zip(jobs, results_of(build_run, jobs, progress), strict=True):
+            results[name].append(result)
         shown = [ShownLesson(name, found) for name, found in results.items()]
         return Demo(_write_index(shown, Path(out), lang), shown)
 
@@ -102,7 +95,7 @@ def _write_index(lessons: Sequence[ShownLesson], out: Path, lang: str) -> Path:
     from xlverify.report.pages import render
 
     pictures = {lesson.name: _picture(lesson) for lesson in lessons if lesson.results[0].plot}
-    with claim(out, "index", f"demo {lang}", has_workbook=False) as destination:
+    with claim(out, "index", f"demo {lang}") as destination:
         destination.staged(destination.html).write_bytes(
             render("index.html.j2", lessons=lessons, pictures=pictures)
         )

@@ -19,6 +19,7 @@ _CLASSES = {
 }
 
 
-def model_for(settings: Settings) -> "type[Model]":
-    module, name = (_CLASSES.get("-".join(settings.file_tags)) or _CLASSES[settings.model]).split(".")
+def model_for(settings: Settings, *, is_exercise: bool = False) -> "type[Model]":
+    place = _CLASSES.get("-".join(settings.file_tags)) or _CLASSES[settings.model]
+    module, name = ("exercise.Exercise" if is_exercise else place).split(".")
     return cast("type[Model]", getattr(import_module(f"{__name__}.{module}"), name))

@@ -11,7 +11,6 @@ from xlverify.algebra.functions import (
     absolute,
     diagonal,
     exp,
-    if_error,
     log,
     mean,
     row_count,
@@ -34,12 +33,12 @@ _CLASS_STYLES: tuple[LayerStyle, ...] = ("points", "crosses")
 
 
 def sigmoid(scores: Expr) -> Expr:
-    # EXP overflows for a score under −709, where the probability is 0 to any precision.
-    return if_error(1 / (1 + exp(-scores)), 0)
+    # EXP would overflow for a score under −709.
+    return 1 / (1 + exp(where(scores < -700, 700, -scores)))
 
 
-def show(frame: Frame, theta: Block, covariance: Expr, y: Block, scores: Block, p: Block) -> None:
-    terms, (target, labels) = frame.terms, frame.design.target
+def show(frame: Frame, solution: Solution, covariance: Expr, y: Block, scores: Block, p: Block) -> None:
+    theta, terms, (target, labels) = solution.theta, frame.terms, frame.design.target
     table = frame.summary.section("odds", terms, before=frame.settings)
     table.step("odds_ratios", where(absolute(theta) < 700, exp(theta), NO_VALUE))
     z = table.step("z_statistics", theta / table.step("std_errors", sqrt(diagonal(covariance))))
@@ -58,7 +57,7 @@ def show(frame: Frame, theta: Block, covariance: Expr, y: Block, scores: Block, 
     frame.fit.step(
         "log_loss", mean(log(1 + exp(-absolute(scores))) + (absolute(scores) + scores) / 2 - y * scores)
     )
-    threshold = frame.settings.setting("threshold", 0.5, nudges.scaled(0.83))
+    threshold = frame.settings.setting("threshold", 0.5, nudges.scaled(0.83), limits=(0, 1))
     confusion = frame.summary.section(
         "confusion", [say("sheets.actual", label=each) for each in labels], before=frame.predictions
     )
@@ -70,14 +69,11 @@ def show(frame: Frame, theta: Block, covariance: Expr, y: Block, scores: Block, 
         counts[row, 0] = total(is_actual) - counts[row, 1]
     frame.fit.step("accuracy", (counts[0, 0] + counts[1, 1]) / row_count(y))
 
-    solution, chance = (
-        Solution(theta, frame.derivation.blocks["X_b"], theta),
-        say("sheets.chance", target=target, one=labels[1]),
-    )
-    predictions = frame.show_predictions(sigmoid(new_rows(frame, solution) @ theta), chance)
+    chance = say("sheets.chance", target=target, one=labels[1])
+    predictions = frame.show_predictions(sigmoid(new_rows(frame, solution) @ solution.weights), chance)
     if frame.design.is_one_curve:
         x, rows = curve_rows(frame, solution)
-        axis, points, curve = frame.design.features[0].name, frame.X, sigmoid(rows @ theta)
+        axis, points, curve = frame.design.features[0].name, frame.X, sigmoid(rows @ solution.weights)
     else:
         x = evenly_spaced(frame.chart_data, "curve_x", scores)
         axis, points, curve = say("plots.score"), scores, sigmoid(x)
@@ -87,7 +83,7 @@ def show(frame: Frame, theta: Block, covariance: Expr, y: Block, scores: Block, 
     ]
     if frame.design.is_one_curve and frame.recipe.predictions:
         series.append(Series(say("plots.predictions"), frame.X_new, predictions, "marks"))
-    frame.summary.charts.append(Chart(say("plots.fit_title", y=chance, x=axis), axis, chance, series))
+    frame.summary.charts.append(Chart(say("plots.fit_title", y=chance, x=axis), axis, chance, series, (0, 1)))
 
 
 def boundary_plot(design: Design, values: Values) -> Plot | None:

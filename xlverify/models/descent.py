@@ -49,6 +49,14 @@ from xlverify.text.figures import figure
 _EPOCHS_IF_DIVERGING = 1000
 
 
+def choose_rate(data: Observations, is_standardized: bool) -> tuple[float, Landscape]:
+    """A quarter of the largest stable rate, which leaves room for edits to the data."""
+    problem = Problem.of(data.design, data.X, data.y, data.X_new)
+    problem.require_independent()
+    landscape = Landscape(problem, is_standardized)
+    return _rounded(landscape.stable_rate / 4, 1, math.floor), landscape
+
+
 class GradientDescent(Model):
     key = "descent"
     accepts = Model.accepts | {"method", "guess", "learning_rate", "epochs", "start", "standardize"}
@@ -56,11 +64,8 @@ class GradientDescent(Model):
     @classmethod
     def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
         is_standardized = settings.standardize or settings.learning_rate is None
-        problem = Problem.of(data.design, data.X, data.y, data.X_new)
-        problem.require_independent()
-        landscape = Landscape(problem, is_standardized)
-        # A quarter of the limit leaves room for edits to the data.
-        rate = settings.learning_rate or _rounded(landscape.stable_rate / 4, 1, math.floor)
+        chosen, landscape = choose_rate(data, is_standardized)
+        rate = settings.learning_rate or chosen
         needed = landscape.epochs_to_shrink(rate, 1e16)
         enough = (
             min(_rounded(needed, 2, math.ceil), MOST_EPOCHS)

@@ -47,13 +47,13 @@ def while_finite(watched: Region, expr: Expr) -> Expr:
     return where(count(watched) * (sum_of_squares(watched) < _RUNAWAY), expr, NO_VALUE)
 
 
-def one_epoch(frame: Frame, X: Block, start: Block, rate: Block) -> Block:
+def one_epoch(frame: Frame, X: Block, start: Block, rate: Block, name: str = "theta_next") -> Block:
     step, n = frame.steps.step, row_count(frame.y)
     guesses = step("epoch_predictions", X @ start, symbol=r"\hat{y}_0")
     errors = step("epoch_errors", guesses - frame.y, symbol="r")
     step("epoch_MSE", sum_of_squares(errors) / n, symbol="L")
     gradient = step("gradient", 2 / n * (X.T @ errors), symbol=r"\nabla L", rows=frame.terms)
-    return step("theta_next", start - rate * gradient, symbol=r"\theta_1", rows=frame.terms)
+    return step(name, start - rate * gradient, key="theta_next", symbol=r"\theta_1", rows=frame.terms)
 
 
 def check_gradient(frame: Frame, X: Block) -> None:

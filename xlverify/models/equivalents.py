@@ -28,6 +28,7 @@ class Equivalent:
     arguments: Mapping[str, object]
     intercept: bool
     standardize: bool = False
+    # Code that sets theta.
     statsmodels: str = ""
 
     @property
@@ -65,7 +66,7 @@ class Equivalent:
     def exhibit(self, model: str) -> Exhibit:
         code = self.sklearn_code
         if self.statsmodels:
-            code += f"\n\nimport statsmodels.api as sm\n\ntheta = sm.{self.statsmodels}.params"
+            code += f"\n\nimport statsmodels.api as sm\n\n{self.statsmodels}"
         paragraphs = [say(f"models.{model}.convention"), say("report.equivalent_note")]
         paragraphs += [say("report.standardized_note")] * self.standardize
         return Exhibit(say("report.equivalent"), paragraphs, mathematics=self.objective, code=code)

@@ -42,6 +42,7 @@ def residual_steps(frame: Frame, section: Section, solution: Solution, y: Block)
 
 def new_rows(frame: Frame, solution: Solution) -> Block:
     """The rows to predict at, in the solution's basis."""
+    frame.predicts_from_theta = solution.weights is solution.theta
     labels = {"rows": frame.predictions.rows, "columns": frame.terms}
     return solution.rebase(
         frame.checks, frame.checks.step("X_b_new", frame.design_matrix(frame.X_new), **labels)

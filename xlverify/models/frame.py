@@ -45,6 +45,7 @@ class Frame:
         self.recipe, self.design = recipe, recipe.design
         self.terms, self.powers = self.design.labels, self.design.powers
         self.derivation = Derivation()
+        self.predicts_from_theta = True
         self.summary = self.derivation.sheet("summary", "panel", 0)
         self.headline = self.summary.section()
         self.coefficients = self.summary.section("coefficients", self.terms)
@@ -176,7 +177,10 @@ class Frame:
         pieces: list[Operand] = [f"{left_side or self.design.target.name} = "]
         for row, term in enumerate(self.design.terms[:TERMS_IN_EQUATION]):
             sign = where(theta[row] < 0, " − " if row else "−", " + " if row else "")
-            pieces += [sign, six_digits(absolute(theta[row])), *([f" × {term.name}"] if term.power else [])]
+            shown = joined(
+                sign, six_digits(absolute(theta[row])), *([f" × {term.name}"] if term.power else [])
+            )
+            pieces.append(where(theta[row].equals(0), "", shown) if row else shown)
         pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)
         return if_error(joined(*pieces), NO_VALUE)
 
@@ -242,7 +246,9 @@ class Frame:
 
     def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
         sizes = {name: np.abs(value) for name, value in inputs.items()}
-        now, size = (self.derivation.preview_value("fingerprint", given) for given in (inputs, sizes))
+        now, size = (
+            self.derivation.preview_values(["fingerprint"], given)["fingerprint"] for given in (inputs, sizes)
+        )
         theta = reference.theta if reference.iterate is None else reference.iterate
         by_sklearn = zip(("theta_sklearn", "predictions_sklearn"), reference.sklearn or (), strict=False)
         return {

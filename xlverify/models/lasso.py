@@ -48,7 +48,7 @@ class Lasso(Model):
         alpha = penalties.alpha_setting(frame)
         ratio = self.default_ratio if self.settings.l1_ratio is None else self.settings.l1_ratio
         l1_ratio = frame.settings.setting(
-            "l1_ratio", ratio, nudges.scaled(0.8, 0.05), symbol="r", is_essential=True
+            "l1_ratio", ratio, nudges.scaled(0.8, 0.05), symbol="r", is_essential=True, limits=(0, 1)
         )
 
         X_b = frame.design_step()
@@ -129,7 +129,11 @@ class Lasso(Model):
             "tol": 1e-12,
             "max_iter": 100_000,
         }
-        call = f"OLS(y, X_b).fit_regularized(L1_wt={ratio!r}, alpha={alpha!r} * {self.penalized_terms_code})"
+        settings = f"alpha={alpha!r}, L1_wt={ratio!r}, maxiter=10000, cnvrg_tol=1e-12"
+        call = f"theta = sm.OLS(y, X).fit_regularized({settings}).params"
+        if self.design.intercept:
+            call = f"slopes = sm.OLS(y - y.mean(), X - X.mean(axis=0)).fit_regularized({settings}).params"
+            call += "\ntheta = np.r_[y.mean() - X.mean(axis=0) @ slopes, slopes]"
         estimator = "Lasso" if ratio == 1 else "ElasticNet"
         return Equivalent(
             objective, estimator, arguments, self.design.intercept, self.settings.standardize, call

@@ -10,7 +10,9 @@ from xlverify.models.reference import Problem, Reference
 
 def least_squares_equivalent(intercept: bool) -> Equivalent:
     objective = r"\min_\theta \; {\| y - X_b \theta \|}^2"
-    return Equivalent(objective, "LinearRegression", {}, intercept, statsmodels="OLS(y, X_b).fit()")
+    return Equivalent(
+        objective, "LinearRegression", {}, intercept, statsmodels="theta = sm.OLS(y, X_b).fit().params"
+    )
 
 
 def least_squares_reference(problem: Problem, *, shortest: bool = False, advice: str = "") -> Reference:

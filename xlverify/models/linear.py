@@ -144,7 +144,7 @@ class LeastSquares(Model):
 
     @property
     def advice(self) -> str:
-        return " " + say("checks.try_qr" if self.route in ("normal", "svd") else "checks.nearly_collinear")
+        return " " + say("checks.try_qr") if self.route in ("normal", "svd") else super().advice
 
     def judge(self, values: Values, reference: Reference) -> list[Finding]:
         if self.route == "svd" and reference.singular_values is not None:

@@ -102,7 +102,7 @@ class Logistic(Model):
         if basis.to_units:
             covariance = basis.to_units @ covariance @ basis.to_units.T
         self._summarize(frame, theta, X_b, y)
-        classifying.show(frame, theta, covariance, y, scores, p)
+        classifying.show(frame, basis.solution(X_b, path[-1].T, theta), covariance, y, scores, p)
         frame.check("settled", largest(absolute(Z @ (path[-1] - path[-2]).T)))
 
     def _summarize(self, frame: Frame, theta: Block, X_b: Block, y: Block) -> None:
@@ -136,6 +136,7 @@ class Logistic(Model):
         arguments = {"C": 1 / alpha if alpha else "np.inf", "solver": '"newton-cholesky"', "tol": 1e-12}
         penalized = f"fit_regularized(L1_wt=0, alpha={alpha!r} / len(y) * {self.penalized_terms_code})"
         call = f"GLM(y, X_b, sm.families.Binomial()).{penalized}" if alpha else "Logit(y, X_b).fit()"
+        call = f"theta = sm.{call}.params"
         return Equivalent(
             objective, "LogisticRegression", arguments, self.design.intercept, self.settings.standardize, call
         )

@@ -47,6 +47,8 @@ class LogLoss:
 
     def newton_steps_needed(self) -> int:
         """Also finds separated classes: then some direction improves every row's fit, without end."""
+        if not np.ptp(self.y):
+            raise InputError(say("problem.one_class"))
         beta, sides = np.zeros(self.Z.shape[1]), 2 * self.y - 1
         for count in range(1, MOST_STEPS):
             step = self.newton_step(beta)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from xlverify.algebra.bounds import Array
+from xlverify.algebra.bounds import ROUNDOFF, Array
 from xlverify.algebra.derivation import Values
 from xlverify.data.observations import Observations, Selection, check_magnitudes, observe
 from xlverify.data.table import Table
@@ -148,10 +148,25 @@ class Model(ABC):
             return [Finding("lost-digits", message, "unreliable", step="theta")]
         return []
 
+    def judge_predictions(self, values: Values) -> list[Finding]:
+        """Even a right θ gives wrong predictions if the terms are far larger than their sum."""
+        y, largest_sum = (
+            values.get("y_coded", values["y_data"]),
+            (np.abs(values["X_b"]) @ np.abs(values["theta"])).max(),
+        )
+        if (
+            self.frame.predicts_from_theta
+            and ROUNDOFF * largest_sum > 10.0 ** -min(self.settings.digits, GOOD_DIGITS) * np.abs(y).max()
+        ):
+            return [
+                Finding("lost-digits", say("checks.cancellation") + self.advice, "unreliable", step="theta")
+            ]
+        return []
+
     @property
     def advice(self) -> str:
         """What to try when θ has lost its digits."""
-        return ""
+        return " " + say("checks.nearly_collinear")
 
     def figures(self, values: Values) -> dict[str, Array]:
         """Further results, under their names in the JSON."""

@@ -14,6 +14,7 @@ from xlverify.models import nudges
 from xlverify.models.frame import Frame
 from xlverify.models.reference import Problem
 from xlverify.models.rescaling import Rescaling
+from xlverify.models.solution import Solution
 from xlverify.models.standardizing import standardize, standardized
 from xlverify.settings import checked_setting
 from xlverify.text import say
@@ -24,7 +25,7 @@ _MOST_LABELLED = 12
 
 def alpha_setting(frame: Frame) -> Block:
     alpha = frame.recipe.settings.alpha
-    details = {"symbol": r"\alpha", "is_essential": True, "number_format": "general"}
+    details = {"symbol": r"\alpha", "is_essential": True, "limits": (0, 1e30), "number_format": "general"}
     return frame.settings.setting(
         "alpha", 1.0 if alpha is None else alpha, nudges.scaled(0.8, 1e-3), **details
     )
@@ -43,19 +44,28 @@ class Basis:
     to_units: Block | None = None
     # Whether the penalty is on these columns' coefficients, or still on θ.
     is_standardized: bool = False
+    rescaling: Rescaling | None = None
 
     @classmethod
     def of(cls, frame: Frame, X_b: Block) -> "Basis":
         if frame.recipe.settings.standardize:
             scaled = standardize(frame, frame.steps, X_b)
             return cls(scaled.Z, scaled.to_units, is_standardized=True)
-        if frame.recipe.plan.get("rescale"):
+        if frame.recipe.plan.get("rescale") or frame.design.degree > 1:
             rescaling = Rescaling(frame, frame.steps, X_b)
-            return cls(rescaling.Z, rescaling.to_units)
+            return cls(rescaling.Z, rescaling.to_units, rescaling=rescaling)
         return cls(X_b)
 
     def in_units(self, coefficients: Expr) -> Expr:
         return self.to_units @ coefficients if self.to_units else coefficients
+
+    def solution(self, X_b: Block, beta: Expr, theta: Block) -> Solution:
+        """Raw powers times θ can cancel to nothing, so predictions use the rescaled terms where there are any."""
+        return (
+            Solution(theta, self.Z, beta, self.rescaling.apply)
+            if self.rescaling
+            else Solution(theta, X_b, theta)
+        )
 
     def penalty(self, frame: Frame) -> Block:
         labels = {"rows": frame.terms, "columns": frame.terms}

@@ -16,12 +16,16 @@ from xlverify.models.equivalents import Equivalent
 from xlverify.models.fit import predict_and_chart, residual_steps
 from xlverify.models.frame import Frame
 from xlverify.models.model import Model
-from xlverify.models.normal import check_inverse, normal_equation
-from xlverify.models.reference import Reference
+from xlverify.models.normal import Penalize, check_inverse, normal_equation
+from xlverify.models.reference import Problem, Reference
 from xlverify.models.rescaling import shortened
-from xlverify.models.solution import Solution
 from xlverify.text import say
 from xlverify.text.figures import figure
+
+
+def add_penalty(frame: Frame, alpha: Block, P: Block) -> Penalize:
+    labels = {"rows": frame.terms, "columns": frame.terms}
+    return lambda XtX: frame.steps.step("XtX_ridge", XtX + alpha * P, symbol="", **labels)
 
 
 class Ridge(Model):
@@ -34,14 +38,11 @@ class Ridge(Model):
         basis = penalties.Basis.of(frame, X_b)
         Z, P = basis.Z, basis.penalty(frame)
 
-        def penalized(XtX: Block) -> Block:
-            return step("XtX_ridge", XtX + alpha * P, symbol="", rows=terms, columns=terms)
-
         def slope(beta: Expr) -> Expr:
             return ((y - Z @ beta).T @ Z).T - alpha * (P @ beta)
 
         beta = theta = normal_equation(
-            frame, frame.steps, Z, y, "beta" if basis.to_units else "theta", penalized
+            frame, frame.steps, Z, y, "beta" if basis.to_units else "theta", add_penalty(frame, alpha, P)
         )
         beta.key = "theta_ridge"
         blocks = frame.derivation.blocks
@@ -62,7 +63,7 @@ class Ridge(Model):
                 role="answer",
             )
 
-        solution = Solution(theta, X_b, theta)
+        solution = basis.solution(X_b, beta, theta)
         fit = residual_steps(frame, frame.steps, solution, y)
         frame.show_answer(theta, X_b, y)
         predict_and_chart(frame, solution, fit)
@@ -72,9 +73,14 @@ class Ridge(Model):
         )
 
     def reference(self, inputs: Values) -> Reference:
-        problem, alpha = self.problem(inputs), penalties.setting_value(inputs, "alpha")
+        return self.solve(
+            self.problem(inputs), penalties.setting_value(inputs, "alpha"), self.settings.standardize
+        )
+
+    @staticmethod
+    def solve(problem: Problem, alpha: float, standardize: bool) -> Reference:
         penalties.require_one_answer(problem, alpha > 0)
-        weights = alpha * penalties.penalty_units(problem, self.settings.standardize) ** 2
+        weights = alpha * penalties.penalty_units(problem, standardize) ** 2
         with localcontext(exact.PRECISION):
             products = problem.exact_products() + exact.decimals(np.diag(np.r_[weights, 0]))
         theta = exact.least_squares(products, range(len(weights)))
@@ -90,7 +96,8 @@ class Ridge(Model):
     def equivalent(self, inputs: Values) -> Equivalent:
         alpha, design = inputs["alpha"].item(), self.design
         objective = r"\min_\theta \; {\| y - X_b \theta \|}^2 + \alpha {\| w \|}^2"
-        call = f"OLS(y, X_b).fit_regularized(L1_wt=0, alpha={alpha!r} / len(y) * {self.penalized_terms_code})"
+        weights = f"{alpha!r} / len(y) * {self.penalized_terms_code}"
+        call = f"theta = sm.OLS(y, X_b).fit_regularized(L1_wt=0, alpha={weights}).params"
         return Equivalent(
             objective, "Ridge", {"alpha": alpha}, design.intercept, self.settings.standardize, call
         )
@@ -107,7 +114,8 @@ class Ridge(Model):
         kept = sizes**2 / (sizes**2 + alphas[:, None])
         slopes = (sizes / (sizes**2 + alphas[:, None]) * (y @ U)) @ Vt
         errors = np.mean(((y - kept * (y @ U) @ U.T) / (1 - first / rows - kept @ (U**2).T)) ** 2, axis=1)
-        layers = [Layer("line", alphas, errors), *penalties.marker_at(alpha)]
+        shown = errors < 4 * np.nanmin(errors)
+        layers = [Layer("line", alphas[shown], errors[shown]), *penalties.marker_at(alpha)]
         plots = [
             penalties.path_plot(problem, alphas, slopes, alpha),
             Plot("leave-one-out", say("plots.loo_title"), "α", say("plots.loo"), layers, log_x=True),

@@ -16,15 +16,15 @@ from xlverify.algebra.distributions import (
     t_test,
 )
 from xlverify.algebra.expr import Expr
-from xlverify.algebra.functions import NO_VALUE, count, mean, row_count, sqrt, sum_of_squares, where
+from xlverify.algebra.functions import NO_VALUE, absolute, count, mean, row_count, sqrt, sum_of_squares, where
 from xlverify.models import nudges
 from xlverify.models.fit import Fit
 from xlverify.models.frame import Frame
 from xlverify.models.solution import Solution, Uncertainty
 from xlverify.text import say
 
-# Residuals under 1e-10 of y's variation, or 1e-15 of y itself, are rounding and not noise.
-_EXACT_OF_VARIATION, _EXACT_OF_SIZE = 1e-20, 1e-30
+# The square of the most rounding, about 3e-15, that a fitted value can have beside its terms.
+_ROUNDING = 1e-29
 # Each point of the Q-Q chart sorts all the residuals.
 _QUANTILES, _QUANTILES_OF_MANY, _MANY = 30, 11, 5000
 # IronCalc's TINV keeps 11 digits at 1,000 degrees of freedom, and only 5 at 100,000.
@@ -65,7 +65,10 @@ class Statistics:
         SST = step("SS_total", sum_of_squares(y - mean(y) if intercept else y))
         model_df = step("df_model", self.spread.rank - intercept)
         self.df = df = step("df_error", n - self.spread.rank)
-        noise = _EXACT_OF_VARIATION * SST + _EXACT_OF_SIZE * sum_of_squares(y)
+        basis, weights = self.solution.basis, self.solution.weights
+        pull = step("residual_pull", residuals.T @ basis, columns=self.frame.terms)
+        sizes = sum_of_squares(absolute(basis) @ absolute(weights))
+        noise = step("SS_rounding", _ROUNDING * sizes + 2 * self.spread.leverage(pull))
         self.is_exact = is_exact = step("is_exact", where(noise < SSE, 0, 1))
         self.variance = variance = step("error_variance", where(is_exact, 0, SSE / df))
         F = step("F_statistic", where(is_exact, NO_VALUE, SSR / model_df / variance))
@@ -90,7 +93,9 @@ class Statistics:
 
     def _coefficient_table(self) -> None:
         theta, terms, design = self.solution.theta, self.frame.terms, self.frame.design
-        level = self.overview.setting("confidence_level", 0.95, nudges.scaled(0.95), number_format="general")
+        level = self.overview.setting(
+            "confidence_level", 0.95, nudges.scaled(0.95), limits=(0.01, 0.999999), number_format="general"
+        )
         self.reach = self._critical_t(level)
         factors = self.working.step("variance_factors", self.spread.variances, rows=terms)
         table = self.sheet.section("estimates", terms)

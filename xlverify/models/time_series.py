@@ -98,6 +98,7 @@ class TimeSeries(LeastSquares):
             forecast[ahead] = rows[ahead] @ solution.theta
         frame.predictions.rows, frame.predictions.key = plan["future"], "forecast"
         frame.show_predictions(forecast)
+        frame.predictions.notes += [say("problem.no_future")] * (not self.recipe.predictions)
 
         start, step = plan["axis"]
         past = frame.chart_data.step("past_x", start + step * (frame.X[:, 0] - 1), key="axis")
@@ -166,7 +167,7 @@ class TimeSeries(LeastSquares):
         arguments += [f"seasonal=True, period={design.season}"] * bool(design.season) + ["exog=features"] * (
             len(design.features) > 1
         )
-        return replace(plain, statsmodels=f"tsa.AutoReg({', '.join(arguments)}).fit()")
+        return replace(plain, statsmodels=f"theta = sm.tsa.AutoReg({', '.join(arguments)}).fit().params")
 
     def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
         e = values["residuals"].ravel() - values["residuals"].mean()

@@ -24,6 +24,8 @@ from xlverify.text import language, say
 from xlverify.text.figures import figure
 from xlverify.version import VERSION
 
+# What a report writes beside its page.
+COMPANIONS = (".md", "-plots")
 MARKS = {"verified": "✓", "mismatch": "✗", "unreliable": "!", "unchecked": "?"}
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|$&~#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
@@ -96,14 +98,14 @@ def write_reports(
 
     context = {"result": verification, "workbook_link": workbook_link, "pictures": pictures}
     destination.staged(destination.html).write_bytes(render("report.html.j2", **context))
-    markdown = render("report.md.j2", folder=destination.pictures.name, **context)
-    destination.staged(destination.markdown).write_bytes(markdown)
+    markdown = render("report.md.j2", folder=destination.path("-plots").name, **context)
+    destination.staged(destination.path(".md")).write_bytes(markdown)
     _write_pictures(pictures, destination)
-    return replace(verification, html=destination.html, markdown=destination.markdown)
+    return replace(verification, html=destination.html, markdown=destination.path(".md"))
 
 
 def _write_pictures(pictures: Mapping[str, bytes], destination: Destination) -> None:
-    folder = destination.staged(destination.pictures)
+    folder = destination.staged(destination.path("-plots"))
     for name, picture in pictures.items():
         folder.mkdir(exist_ok=True)
         (folder / f"{name}.svg").write_bytes(picture)

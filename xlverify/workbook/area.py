@@ -111,7 +111,9 @@ class Grid:
                 numbers[:, across] = column
                 continue
             for down, value in enumerate(column):
-                if isinstance(value, int | float):
+                if isinstance(value, bool):
+                    texts[down, across] = str(value).upper()
+                elif isinstance(value, int | float):
                     numbers[down, across] = value
                 elif value is not None and value != "":
                     texts[down, across] = str(value)

@@ -97,16 +97,16 @@ class Canvas:
         self.areas[block.name] = self.area(row, column, *block.shape)
         return self.areas[block.name]
 
-    def place_message(self, block: Block, row: int, across: int) -> None:
-        self.place(block, row, 1)
-        self.merge(row, 1, across)
+    def place_message(self, block: Block, row: int, across: int, column: int = 1) -> None:
+        self.place(block, row, column)
+        self.merge(row, column, across)
         look = look_of(block)
         if look == "equation":
             self.make_room(
                 row, 1.4 * self.lines("".join(block.texts()) + "0" * 3 * len(block.texts()), look, 1, across)
             )
         else:
-            self.make_room(row, max(self.lines(text, look, 1, across) for text in block.texts()))
+            self.make_room(row, max(self.lines(text, look, column, across) for text in block.texts()))
 
     def count_along(self, area: Area, look: str) -> None:
         self.palette.register(look)

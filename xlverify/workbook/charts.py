@@ -42,6 +42,7 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
         axis.number_format = "General"
         axis.numFmt.sourceLinked = False
     chart.x_axis.axPos = "b"
+    chart.y_axis.scaling.min, chart.y_axis.scaling.max = spec.y_limits or (None, None)
 
     colours = cycle(COLOURS)
     for label, x_cells, y_cells, style in spec.series:

@@ -32,7 +32,7 @@ def lay_out(canvas: Canvas, sheet: Sheet, title: str) -> Callable[[], None]:
     for section in sorted(sections, key=lambda section: _width(section) > across):
         row = max(row + 1, chart_bottom) if _width(section) > across else row + 1
         row = _section(canvas, section, row, across)
-    if sheet.position == 0:
+    if sheet.charts and sheet.position == 0:
         row = _colour_key(canvas, row + 1, across)
     canvas.print_on_page_width(max(row, chart_bottom), last_column, wide=True)
 

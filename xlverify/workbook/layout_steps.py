@@ -34,7 +34,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
             row += 1
     bands = {
         WORDS: say("sheets.band_step"),
-        FORMULA: say("sheets.band_formula"),
+        FORMULA: say("sheets.band_feedback" if sheet.key == "tasks" else "sheets.band_formula"),
         RESULT: say("sheets.band_result"),
     }
     for column in range(1, last_column + 1):
@@ -50,6 +50,9 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
 
     def finish() -> None:
         for block, start in starts.items():
+            if block.feedback:
+                canvas.place_message(block.feedback, start, 1, FORMULA)
+                continue
             canvas.write(start, FORMULA, _shortened(as_typed(block, canvas.areas)), "formula")
             if block.preview:
                 home = canvas.areas[block.name]

@@ -34,6 +34,7 @@ _GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY = ran
 _FEW = 12
 
 _HAIR, _RULE = Side("thin", color="C9D1D9"), Side("thin", color="8A97A5")
+_LINE = Side("thin", color=ACCENT)
 
 
 def _font(color: str = INK, size: float = 11, name: str = "Calibri", **more: Any) -> Font:
@@ -81,6 +82,11 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "step": _number("step", _font()),
     "answer": _number("answer", _font(bold=True)),
     "check": _number("check", _font()),
+    "task": {
+        "font": _font(),
+        "border": Border(_LINE, _LINE, _LINE, _LINE),
+        "alignment": _place("right", wrap=False),
+    },
     "snapshot": _number("snapshot", _font(MUTED, italic=True)),
 }
 
@@ -121,7 +127,11 @@ class Palette:
             return np.asarray(numbers[np.select(ranges, [_GENERAL, _EIGHT, _FOUR], _LONG_SCIENTIFIC)])
         if fixed is not None:
             return numbers[fixed, None, None]
-        return self.plain(look_of(block)) if block.role in ("input", "message") else numbers[_formats(values)]
+        return (
+            self.plain(look_of(block))
+            if block.role in ("input", "message", "task")
+            else numbers[_formats(values)]
+        )
 
 
 def look_of(block: Block) -> str:

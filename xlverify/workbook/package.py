@@ -5,7 +5,6 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,28 +13,36 @@ from xml.etree import ElementTree
 from xlverify.errors import InputError
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.scanning import Formula, extent, formulas_in
 
 # A workbook of ours with 200,000 rows and 52 terms unpacks to about 2 GB.
 LARGEST_UNPACKED = 4_000_000_000
 
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, RuntimeError, EOFError)
-_CELL_START = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+\d+)"')
-_FORMULA = re.compile(rb"<(?:x:)?f[\s>/]")
-_ARRAY_RANGE = re.compile(rb'<[\w:]+(?=[^>]*\bt="array")[^>]*\bref="([^"]+)"')
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    ElementTree.ParseError,
+    RuntimeError,
+    EOFError,
+    OSError,
+)
+# calamine reads a sheet as one rectangle, however few of its cells are in use.
+_LARGEST_EXTENT = 60_000_000
 
 
 class Package:
     def __init__(self, path: Path, largest_unpacked: int = LARGEST_UNPACKED) -> None:
         self.path = path
         self._stored: dict[str, list[list[Any]]] = {}
-        self._formulas: dict[str, list[Area]] = {}
+        self._formulas: dict[str, list[Formula]] = {}
         try:
             with zipfile.ZipFile(path) as archive:
                 self.part_names = archive.namelist()
                 self.unpacked_size = sum(member.file_size for member in archive.infolist())
         except OSError as error:
             raise InputError(say("files.cannot_read", file=path, reason=error.strerror)) from None
-        except zipfile.BadZipFile:
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise InputError(say("files.not_xlsx", file=path.name)) from None
         if self.unpacked_size > largest_unpacked:
             raise InputError(say("files.too_large", file=path.name, limit=largest_unpacked // 10**6))
@@ -65,13 +72,18 @@ class Package:
         return parts
 
     @cached_property
-    def names(self) -> dict[str, Area]:
-        """The workbook's defined names that stand for one area, in lower case."""
-        areas = {
-            name.get("name", "").lower(): Area.parse(name.text or "")
+    def definitions(self) -> dict[tuple[str | None, str], str]:
+        """What each defined name stands for, by its sheet (None for the workbook) and its name in lower case."""
+        titles = {str(index): title for index, title in enumerate(self.sheet_parts)}
+        return {
+            (titles.get(name.get("localSheetId", "")), name.get("name", "").lower()): name.text or ""
             for name in self._workbook.iterfind("{*}definedNames/{*}definedName")
-            if name.get("localSheetId") is None
         }
+
+    @cached_property
+    def names(self) -> dict[str, Area]:
+        """The workbook's names that stand for one area."""
+        areas = {name: Area.parse(text) for (sheet, name), text in self.definitions.items() if sheet is None}
         return {name: area for name, area in areas.items() if area and area.sheet in self.sheet_parts}
 
     @cached_property
@@ -97,25 +109,18 @@ class Package:
     def calculates_by_hand(self) -> bool:
         return any(setting.get("calcMode") == "manual" for setting in self._workbook.iterfind("{*}calcPr"))
 
-    def formula_areas(self, sheet: str) -> list[Area]:
-        """The cells that each formula on a sheet fills."""
+    def formulas(self, sheet: str) -> list[Formula]:
         if sheet not in self._formulas:
-            self._formulas[sheet] = list(self._find_formulas(sheet))
+            self._formulas[sheet] = list(formulas_in(self.part(self.sheet_parts[sheet]), sheet))
         return self._formulas[sheet]
 
-    def _find_formulas(self, sheet: str) -> Iterator[Area]:
-        xml = self.part(self.sheet_parts[sheet])
-        for formula in _FORMULA.finditer(xml):
-            found = _ARRAY_RANGE.match(xml, formula.start()) or _enclosing_cell(xml, formula.start())
-            if found and (area := Area.parse(found[1].decode(), sheet)):
-                yield area
+    def require_at_most(self, cells: int) -> None:
+        if sum(self.part(name).count(b"c r=") for name in self.sheet_parts.values()) > cells:
+            raise InputError(say("files.too_many_cells", file=self.path.name, limit=cells))
 
-    def empty_number_cells(self, sheet: str) -> Iterator[Area]:
-        """openpyxl writes an empty cell with a style as a number without a value."""
-        xml = self.part(self.sheet_parts[sheet])
-        for mark in re.finditer(rb' t="n"\s*(?:/>|></c>)', xml):
-            if (cell := _enclosing_cell(xml, mark.start())) and (area := Area.parse(cell[1].decode(), sheet)):
-                yield area
+    def used_area(self, sheet: str) -> Area:
+        rows = self._rows(sheet)
+        return Area(sheet, 1, 1, max(len(rows), 1), max([1, *map(len, rows[:1])]))
 
     def stored(self, area: Area) -> Grid:
         """The values in the file, as the last program to save it left them."""
@@ -127,9 +132,6 @@ class Package:
         ]
         return Grid.from_columns(columns)
 
-    def last_row(self, sheet: str) -> int:
-        return len(self._rows(sheet))
-
     def _rows(self, sheet: str) -> list[list[Any]]:
         if sheet not in self._stored:
             self._stored[sheet] = self._stored_rows(sheet)
@@ -138,6 +140,10 @@ class Package:
     def _stored_rows(self, sheet: str) -> list[list[Any]]:
         from python_calamine import CalamineError, CalamineWorkbook
 
+        if not self.sheet_parts[sheet].startswith("xl/worksheets/"):
+            return []
+        if self.application != "xlverify" and extent(self.part(self.sheet_parts[sheet])) > _LARGEST_EXTENT:
+            raise InputError(say("files.too_many_cells", file=self.path.name, limit=_LARGEST_EXTENT))
         # Without the styles, a number that is formatted as a date keeps all its digits.
         wanted = re.compile(r"\[Content|_rels/|xl/(_rels/)?workbook|xl/sharedStrings")
         bare = io.BytesIO()
@@ -150,9 +156,3 @@ class Package:
             return found.to_python(skip_empty_area=False, preserve_errors=True)
         except CalamineError:
             raise InputError(say("files.not_xlsx", file=self.path.name)) from None
-
-
-def _enclosing_cell(xml: bytes, position: int) -> re.Match[bytes] | None:
-    near = max(position - 400, 0)
-    start = max(xml.rfind(b"<c ", near, position + 1), xml.rfind(b"<x:c ", near, position + 1))
-    return _CELL_START.match(xml, start) if start >= 0 else None

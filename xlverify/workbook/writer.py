@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from xlverify.workbook.store import Filling, fill
 class Skeleton:
     """A workbook with its labels, formulas, names and charts, and no numbers yet."""
 
-    def __init__(self, derivation: Derivation, title: str, entries: Mapping[str, Any]) -> None:
+    def __init__(self, derivation: Derivation, title: str, entries: Mapping[str, Any] | None) -> None:
         self.derivation = derivation
         self.areas: dict[str, Area] = {}
         self._book = book = Workbook()
@@ -83,25 +83,31 @@ class Skeleton:
                 look = DifferentialStyle(font=Font(color=colour, bold=mark == "✗"))
                 rule = Rule("expression", dxf=look, formula=[f'LEFT({whole.cells("$")},1)="{mark}"'])
                 worksheet.conditional_formatting.add(whole.cells(), rule)
-        for column, choices in block.choices.items():
-            only = DataValidation(type="list", formula1=choices.name, showErrorMessage=True)
+        allowed = {column: DataValidation("list", choices.name) for column, choices in block.choices.items()}
+        if block.limits:
+            hint = say("sheets.limits", least=block.limits[0], most=block.limits[1])
+            least, most = (f"{limit:G}" for limit in block.limits)
+            allowed[0] = DataValidation("decimal", least, most, error=hint)
+        for column, only in allowed.items():
+            only.showErrorMessage = True
             only.add(whole.part(0, column, whole.height).cells())
             worksheet.add_data_validation(only)
 
-    def _write_about(self, entries: Mapping[str, Any]) -> None:
+    def _write_about(self, entries: Mapping[str, Any] | None) -> None:
         canvas = self._new_canvas("about")
         canvas.set_widths([16, 100])
         canvas.title(say("sheets.about.title"))
         row = 2
-        for topic in ("arrays", "editing", "verifying", "record"):
+        for topic in ("arrays", "editing", "verifying", "record") if entries else ("arrays",):
             canvas.write(row + 1, 1, say(f"sheets.about.{topic}.title"), "band", 2)
             canvas.write(row + 2, 1, say(f"sheets.about.{topic}.text"), "label", 2)
             row += 3
-        rows = record.rows(entries)
+        rows = record.rows(entries) if entries else []
         for down, (key, value) in enumerate(rows, row):
             canvas.write(down, 1, key, "numpy")
             canvas.write(down, 2, value, "numpy")
-        self._name(record.NAME, canvas.area(row, 1, len(rows), 2))
+        if rows:
+            self._name(record.NAME, canvas.area(row, 1, len(rows), 2))
         canvas.print_on_page_width(row + len(rows), 2, wide=False)
 
     def draft(self, inputs: Values) -> bytes:
@@ -115,8 +121,11 @@ class Skeleton:
                 results[name] = Grid(numbers)
         return self._filled(inputs, results, is_final=False)
 
-    def finished(self, inputs: Values, results: Mapping[str, Grid]) -> bytes:
+    def finished(self, inputs: Values, read: Callable[[Area], Grid]) -> bytes:
         """The workbook with an engine's result stored in every formula cell."""
+        results = {
+            name: read(self.areas[name]) for name, block in self.derivation.blocks.items() if block.parts
+        }
         return self._filled(inputs, results, is_final=True)
 
     def _filled(self, inputs: Values, results: Mapping[str, Grid], is_final: bool) -> bytes:

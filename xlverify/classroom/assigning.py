@@ -1,0 +1,242 @@
+"""Assign: a handout and a verified key for each student."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xlverify.building import calculate_into, load
+from xlverify.checks.examination import Examination, numbers
+from xlverify.checks.verification import verdict_of
+from xlverify.classroom import manifest
+from xlverify.classroom.roster import Student, students_of
+from xlverify.classroom.variants import Variants
+from xlverify.data.observations import Observations, cell_text
+from xlverify.destination import digest, file_stem, writing_in
+from xlverify.errors import InputError
+from xlverify.findings import EXIT_CODES, Finding, Verdict, worst
+from xlverify.lessons.catalogue import LESSONS
+from xlverify.models.descent import choose_rate
+from xlverify.models.exercise import Exercise, Handout
+from xlverify.models.recipe import Recipe
+from xlverify.settings import Settings, engine_names, flag, whole_number
+from xlverify.text import language, say, speaking
+from xlverify.workbook.writer import Skeleton
+from xlverify.workers import results_of
+
+MOST_ROWS, DEFAULT_ROWS = 200, 30
+
+_KINDS = {
+    ("linear", "auto"): "normal",
+    ("linear", "normal"): "normal",
+    ("ridge", "auto"): "ridge",
+    ("linear", "gd"): "descent",
+}
+_NOT_IN_EXERCISES = ("standardize", "sklearn", "guess", "true_theta", "epochs")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One student's files. The verdict is the key's."""
+
+    id: str
+    handout: Path
+    key: Path
+    verdict: Verdict
+    rows: int
+    terms: Sequence[str]
+    theta: Sequence[float | None] | None
+    findings: Sequence[Finding]
+
+    def as_json(self) -> dict[str, Any]:
+        paths = {
+            "handout": str(self.handout),
+            "key": str(self.key),
+            "workbook": str(self.key),
+            "html": None,
+            "markdown": None,
+        }
+        return (
+            vars(self) | paths | {"predictions": [], "findings": [each.as_json() for each in self.findings]}
+        )
+
+
+@dataclass(frozen=True)
+class Assignment:
+    folder: Path
+    variants: Sequence[Variant]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(variant.verdict for variant in self.variants)
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+
+def assign(
+    data: Any,
+    y: Any = None,
+    x: str | Sequence[str] | None = None,
+    *,
+    count: int | None = None,
+    roster: Any = None,
+    rows: int | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] = "output",
+    title: str | None = None,
+    introduction: str = "",
+    lang: str = "en",
+    engine: str | Sequence[str] = "ironcalc",
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> Assignment:
+    """Write out/handout/ID.xlsx and out/key/ID.xlsx for each student, each with data of their own.
+
+    `data` is a table, as for `build`, or a lesson's name. `roster` is a table or a list of IDs.
+    """
+    with speaking(lang):
+        students, engines, folder = students_of(count, roster), engine_names(engine), Path(out)
+        options |= {"y": y, "x": x}
+        if isinstance(data, str) and data in LESSONS and not Path(data).exists():
+            lesson = LESSONS[data]
+            defaults = {
+                name: value
+                for name, value in lesson.runs[0].options.items()
+                if name not in (*_NOT_IN_EXERCISES, "predict")
+            }
+            data, options = (
+                lesson.data,
+                defaults | {name: value for name, value in options.items() if value is not None},
+            )
+        table, settings = load(data, options)
+        recipe = _recipe(table, settings, rows)
+        variants = Variants(table, recipe.rows, whole_number("seed", seed, -(2**53), 2**53))
+        tables = [variants.of(student.id) for student in students]
+        heading = (
+            cell_text(title or ""),
+            cell_text(introduction or ("" if variants.is_sample else say("classroom.simulated")), 2000),
+        )
+        entries = json.dumps(recipe.as_json())
+        identity = digest(
+            repr((entries, int(seed), lang, heading)).encode() + table.X.tobytes() + table.y.tobytes()
+        )
+        names = [
+            f"{kind}/{file_stem(student.id)}.xlsx" for student in students for kind in ("handout", "key")
+        ]
+        earlier = _earlier_assignment(folder, identity, names)
+
+        with writing_in(folder), tempfile.TemporaryDirectory(prefix=".assign-", dir=folder) as scratch:
+            jobs = [
+                (entries, heading, student.id, own, Path(scratch), engines)
+                for student, own in zip(students, tables, strict=True)
+            ]
+            made = [
+                replace(variant, handout=folder / names[2 * at], key=folder / names[2 * at + 1])
+                for at, variant in enumerate(results_of(write_variant, jobs, progress))
+            ]
+            _earlier_assignment(folder, identity, names)
+            _publish(folder, Path(scratch), names, _manifest(identity, recipe, students, tables, earlier))
+        return Assignment(folder, made)
+
+
+def _recipe(table: Observations, settings: Settings, rows: int | None) -> Recipe:
+    kind = _KINDS.get((settings.model, settings.method))
+    if kind is None:
+        raise InputError(say("classroom.kinds"))
+    for name in set(settings.changed()) & set(_NOT_IN_EXERCISES):
+        raise InputError(say("options.does_not_apply", option=flag(name), model=say("models.exercise.name")))
+    fewest = len(table.design.terms) + 1
+    size = (
+        max(min(len(table.y), DEFAULT_ROWS), fewest)
+        if rows is None
+        else whole_number("rows", rows, fewest, MOST_ROWS)
+    )
+    plan: dict[str, Any] = {"exercise": kind}
+    if kind == "descent":
+        rate = settings.learning_rate or choose_rate(table, is_standardized=False)[0]
+        plan |= {"learning_rate": rate, "start": settings.start or [0.5] * len(table.design.terms)}
+    recipe = Recipe(table.source, table.design, settings, size, len(table.X_new), plan)
+    Exercise(recipe)  # its settings are checked against its terms
+    return recipe
+
+
+@cache
+def _templates(entries: str, heading: tuple[str, str], lang: str) -> list[tuple[Exercise, Skeleton]]:
+    """Students' workbooks differ only in their values, so each process lays them out once."""
+    recipe, templates = Recipe.from_json(json.loads(entries)), []
+    for model, record in ((Handout(recipe), None), (Exercise(recipe), recipe.as_json())):
+        model.frame.headline.notes += [heading[1]] * bool(heading[1])
+        templates.append((model, Skeleton(model.derivation, heading[0] or model.title, record)))
+    return templates
+
+
+def write_variant(
+    entries: str,
+    heading: tuple[str, str],
+    student: str,
+    table: Observations,
+    folder: Path,
+    engines: list[str],
+) -> Variant:
+    (handout, blank), (key, worked) = _templates(entries, heading, language())
+    paths = [folder / kind / f"{file_stem(student)}.xlsx" for kind in ("handout", "key")]
+    handout.student.levels = key.student.levels = {0: [student]}
+    inputs = key.inputs(table) | {"student_id": np.zeros((1, 1))}
+    reference = key.full_reference(inputs)
+    inputs |= key.frame.snapshots(inputs, reference)
+    for skeleton, path in zip((blank, worked), paths, strict=True):
+        path.parent.mkdir(exist_ok=True)
+        calculate_into(path, skeleton, inputs)
+    examination = Examination(key, worked.areas, inputs, reference)
+    examination.run(paths[1], engines)
+    theta = numbers(examination.values["theta"]) if examination.values else None
+    verdict = verdict_of(examination.findings, examination.runs)
+    return Variant(
+        student, paths[0], paths[1], verdict, len(table.y), table.design.names, theta, examination.findings
+    )
+
+
+def _earlier_assignment(folder: Path, identity: str, names: Sequence[str]) -> manifest.Manifest | None:
+    """The same assignment may be written again, as for a late student, but never over other work."""
+    with writing_in(folder):
+        earlier = manifest.Manifest.read(folder) if (folder / manifest.NAME).exists() else None
+        if earlier and earlier.identity != identity:
+            raise InputError(say("classroom.other_assignment", folder=folder))
+        for name in names:
+            path = folder / name
+            if path.exists() and not (earlier and earlier.files.get(name) == digest(path.read_bytes())):
+                raise InputError(say("classroom.edited_file", file=path))
+    return earlier
+
+
+def _manifest(
+    identity: str,
+    recipe: Recipe,
+    students: Sequence[Student],
+    tables: Sequence[Observations],
+    earlier: manifest.Manifest | None,
+) -> manifest.Manifest:
+    entries = {
+        student.id: {"name": student.name, "X": table.X.tolist(), "y": table.y.tolist()}
+        for student, table in zip(students, tables, strict=True)
+    }
+    kept, files = (earlier.students, earlier.files) if earlier else ({}, {})
+    return manifest.Manifest(identity, recipe.as_json(), list(entries), {**kept, **entries}, files)
+
+
+def _publish(folder: Path, scratch: Path, names: Sequence[str], record: manifest.Manifest) -> None:
+    """Files that are already there stay as they are, so a handout that was given out never changes."""
+    new = [name for name in names if not (folder / name).exists()]
+    files = {**record.files, **{name: digest((scratch / name).read_bytes()) for name in new}}
+    (scratch / manifest.NAME).write_bytes(replace(record, files=files).as_bytes())
+    for name in [manifest.NAME, *new]:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (scratch / name).replace(folder / name)

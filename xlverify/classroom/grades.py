@@ -1,0 +1,70 @@
+"""The result of grading: a row for each submission, and for each student who handed nothing in."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from xlverify.findings import Finding
+
+
+@dataclass(frozen=True)
+class Grade:
+    id: str | None
+    name: str
+    file: Path | None
+    status: Literal["graded", "missing", "could-not-check"]
+    # Whether each step earned its mark. Empty unless it was graded.
+    marks: Mapping[str, bool] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    feedback: Path | None = None
+
+    @property
+    def score(self) -> float:
+        return sum(self.marks.values()) / len(self.marks) if self.marks else 0.0
+
+    @property
+    def notes(self) -> list[Finding]:
+        """Findings about the submission, not about one of its steps."""
+        return [finding for finding in self.findings if finding.step is None or self.marks.get(finding.step)]
+
+    def finding_for(self, step: str) -> Finding | None:
+        return next((finding for finding in self.findings if finding.step == step), None)
+
+    def as_json(self) -> dict[str, Any]:
+        paths = {key: path and str(path) for key, path in (("file", self.file), ("feedback", self.feedback))}
+        return (
+            vars(self)
+            | paths
+            | {"score": self.score, "findings": [finding.as_json() for finding in self.findings]}
+        )
+
+
+@dataclass(frozen=True)
+class Gradebook:
+    title: str
+    # Each step's name and title.
+    steps: Mapping[str, str]
+    grades: Sequence[Grade]
+    csv: Path
+    html: Path
+
+    @property
+    def graded(self) -> list[Grade]:
+        return [grade for grade in self.grades if grade.status == "graded"]
+
+    @property
+    def mean(self) -> float:
+        return sum(grade.score for grade in self.graded) / (len(self.graded) or 1)
+
+    @property
+    def commonest(self) -> list[tuple[tuple[str, str], int]]:
+        """Each (step, mistake) with the number of submissions that have it."""
+        lost = [
+            (each.step, each.code)
+            for grade in self.graded
+            for each in grade.findings
+            if each.step and not grade.marks[each.step]
+        ]
+        return Counter(lost).most_common()

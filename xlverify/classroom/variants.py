@@ -1,0 +1,62 @@
+"""Each student's own data, from the seed and their ID alone."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+
+from xlverify.algebra.bounds import Array
+from xlverify.data.observations import Observations
+from xlverify.errors import InputError
+from xlverify.text import say
+
+# Of the design with columns of unit length. The normal equation then keeps about ten digits.
+WORST_CONDITION = 1000
+_TRIES = 300
+# With fewer rows than this to spare, too many students would draw the same sample.
+_SPARE_ROWS = 15
+
+
+class Variants:
+    """Real rows if the table is large enough. Otherwise its rows moved a little, with a new y near its fit."""
+
+    def __init__(self, data: Observations, rows: int, seed: int) -> None:
+        self._data, self._rows, self._seed = data, rows, seed
+        self.is_sample = rows >= 8 and len(data.y) >= max(2 * rows, rows + _SPARE_ROWS)
+        X = data.design.matrix(data.X)
+        lengths = np.linalg.norm(X, axis=0) + 1e-300
+        self._theta = np.linalg.lstsq(X / lengths, data.y)[0] / lengths
+        self._noise = max(float(np.std(data.y - X @ self._theta)), 0.1 * float(data.y.std()))
+
+    def of(self, student: str) -> Observations:
+        key = hashlib.sha256(f"{self._seed}\0{student}".encode()).digest()
+        # Unlike default_rng, RandomState promises the same numbers in every version of numpy.
+        random = np.random.RandomState(np.frombuffer(key, "<u4"))
+        for _ in range(_TRIES):
+            variant = self._draw(random)
+            X = variant.design.matrix(variant.X)
+            lengths = np.linalg.norm(X, axis=0)
+            if (
+                np.ptp(variant.y) > 0
+                and lengths.min() > 1e-5
+                and np.linalg.cond(X / lengths) <= WORST_CONDITION
+            ):
+                return variant
+        raise InputError(say("classroom.ill_conditioned", rows=self._rows))
+
+    def _draw(self, random: np.random.RandomState) -> Observations:
+        data = self._data
+        chosen = np.sort(np.resize(random.permutation(len(data.y)), self._rows))
+        X, y = data.X[chosen], data.y[chosen]
+        if not self.is_sample:
+            for index, column in enumerate(data.X.T):
+                if index not in data.design.levels and len(np.unique(column)) > min(2, len(column) - 1):
+                    X[:, index] = _tidy(X[:, index] + random.normal(0, 0.15 * column.std(), len(X)), column)
+            y = _tidy(data.design.matrix(X) @ self._theta + random.normal(0, self._noise, len(X)), data.y)
+        return replace(data, X=X, y=y, row_numbers=np.arange(1, len(y) + 1), left_out=())
+
+
+def _tidy(values: Array, original: Array) -> Array:
+    """Rounded to about three digits of the column's spread, and not negative if it never was."""
+    values = np.abs(values) if original.min() >= 0 else values
+    return np.round(values, 2 - int(np.floor(np.log10(original.std() or 1))))

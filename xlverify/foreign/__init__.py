@@ -1,0 +1,1 @@
+"""Check a workbook that xlverify did not write."""

@@ -1,0 +1,193 @@
+"""Judge a recognised fit, and name the slip if its θ is wrong."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from xlverify.checks.causes import cell_content
+from xlverify.checks.structure import finding_at
+from xlverify.findings import Finding, Verdict
+from xlverify.foreign.book import Book
+from xlverify.foreign.regression import Regression, is_rounded
+from xlverify.foreign.surroundings import Surroundings
+from xlverify.foreign.terms import Call
+from xlverify.foreign.tracing import Trace, is_cut_short
+from xlverify.foreign.translation import Source, misfits, shape_of
+from xlverify.text import say
+from xlverify.text.figures import figure
+from xlverify.workbook.area import Area
+
+WANTED_DIGITS = 6
+# Coefficients that are this near the answer were heading for it, as Solver's or a descent's are.
+_NEARLY = 2
+_MOST_ROWS_MISSED = 5
+
+
+def multiplies_cell_by_cell(call: Call) -> bool:
+    shapes = [shape_of(argument) for argument in call.arguments]
+    return call.name == "*" and all(shape != (1, 1) for shape in shapes)
+
+
+class Diagnosis:
+    def __init__(self, book: Book, source: Source, fit: Regression) -> None:
+        self.book, self.source, self.fit = book, source, fit
+        self.around = Surroundings(book, source, fit)
+        self.names, self.target = self.around.names()
+        self.theta = np.array([source.grid(cell).numbers.item() for cell in fit.ordered_cells])
+        self.reference = fit.refit(self.names) if fit.is_complete else None
+        self.digits = self.reference.fewest_digits(self.theta) if self.reference else 0.0
+        self.is_only_rounded = (
+            self.digits < WANTED_DIGITS
+            and self.reference is not None
+            and is_rounded(self.theta, self.reference.theta)
+        )
+
+    def _finding(
+        self, code: str, key: str, area: Area | None = None, verdict: Verdict = "mismatch", **values: object
+    ) -> Finding:
+        area = area or self.fit.place
+        return finding_at(area, code, say(f"foreign.{key}", place=area, **values), None, verdict)
+
+    def findings(self) -> list[Finding]:
+        is_right = self.digits >= WANTED_DIGITS or self.is_only_rounded
+        causes = [] if is_right else [next(self._causes())]
+        return [*causes, *self._slips_around(), *self._choices()]
+
+    def _choices(self) -> Iterator[Finding]:
+        """What the author may have meant."""
+        if not self.fit.has_intercept:
+            yield self._finding("no-intercept", "no_intercept", verdict="verified")
+        for leaf, step, likeness in self.fit.copies:
+            is_the_data = leaf.area and self.fit.X.area and leaf.area.overlap(self.fit.X.area)
+            if leaf.area and likeness != "stale" and not is_the_data and not self.book.formulas_in(leaf.area):
+                code, key = ("pasted-value", "pasted") if likeness == "same" else ("rounded-value", "rounded")
+                yield self._finding(code, key, leaf.area, "verified", step=say(f"foreign.steps.{step}"))
+        if self.is_only_rounded:
+            yield self._finding("rounded-value", "rounded", verdict="verified", step="θ")
+
+    def _slips_around(self) -> Iterator[Finding]:
+        """Slips that make θ the right answer to the wrong question."""
+        X = self.fit.X if self.fit.X.area else self.fit.y
+        if self.fit.is_complete and X.area:
+            last = len(X.values) - 1
+            if after := self.around.rows_left_out(1):
+                yield self._finding(
+                    "short-range", "stops_short", X.area, used=X.line(last), end=X.line(last + after)
+                )
+            if (before := self.around.rows_left_out(-1)) and X.cell(-before, 0):
+                yield self._finding("short-range", "starts_late", X.area, used=X.line(0), end=X.line(-before))
+        if self.around.has_swapped_headers():
+            yield self._finding("swapped-xy", "swapped")
+        if wrong := self.around.mislabelled():
+            yield self._finding("reversed-coefficients", "mislabelled", wrong[0], label=wrong[1])
+
+    def _causes(self) -> Iterator[Finding]:
+        """Why θ is wrong, the surest cause first. The last is always there."""
+        fit = self.fit
+        yield from self._bad_data()
+        if fit.trace:
+            yield from self._chain_slips(fit.trace)
+        if len(fit.X.values) != len(fit.y.values):
+            yield self._finding("short-range", "unequal", x=len(fit.X.values), y=len(fit.y.values))
+        if self.reference is None:
+            yield self._finding("no-answer", "collinear", verdict="unreliable")
+        assert self.reference
+        yield from self._refits()
+        values: dict[str, Any] = {
+            "digits": self.digits,
+            "expected": ", ".join(figure(each, 8) for each in self.reference.theta),
+        }
+        if any(copy.likeness == "rounded" for copy in fit.copies) or (fit.trace and fit.trace.uses("ROUND")):
+            yield self._finding("rounded-value", "rounding_spoils", verdict="unreliable", **values)
+        is_calculated = fit.trace is not None or fit.is_linest
+        if is_calculated and (self.reference.condition > 1e4 or np.isnan(self.theta).all()):
+            yield self._finding("lost-digits", "lost_digits", verdict="unreliable", **values)
+        if not is_calculated and self.digits >= _NEARLY:
+            yield self._finding("not-converged", "nearly", verdict="unreliable", **values)
+        yield self._finding("wrong-value", "wrong_theta", **values)
+
+    def _bad_data(self) -> Iterator[Finding]:
+        for data in (self.fit.X, self.fit.y):
+            for row, column in np.argwhere(np.isnan(data.values))[:1].tolist():
+                cell = data.cell(row, column)
+                found = cell_content(self.source.grid(cell), (0, 0)) if cell else "#"
+                if found.lstrip('"').startswith("#"):
+                    yield self._finding("not-checked", "data_in_error", verdict="unchecked")
+                yield self._finding("text-or-blank", "text_or_blank", cell, found=found)
+
+    def _chain_slips(self, trace: Trace) -> Iterator[Finding]:
+        for call, formula in trace.uses("*"):
+            if multiplies_cell_by_cell(call):
+                yield self._finding("elementwise-product", "elementwise", formula.area)
+        rows, terms = self.fit.X.values.shape
+        wrong_way = [
+            formula
+            for call, formula in trace.uses("MMULT")
+            if terms < rows and shape_of(call) == (rows, rows)
+        ]
+        for formula in wrong_way:
+            yield self._finding("wrong-order", "wrong_order", formula.area)
+        for formula in reversed(trace.formulas):
+            if is_cut_short(self.book, formula):
+                shape = shape_of(self.book.term(formula))
+                code, key = (
+                    ("short-range", "small_array") if formula.is_array else ("not-array-entered", "not_array")
+                )
+                yield self._finding(code, key, formula.area, shape=shape)
+        for area, formula in trace.partial:
+            yield self._finding("short-range", "part_of_block", area, whole=formula.area)
+        lengths = {max(leaf.values.shape) for leaf, step, _ in self.fit.copies if step == "X"} | {
+            rows,
+            len(self.fit.y.values),
+        }
+        if len(lengths) > 1:
+            yield self._finding(
+                "short-range", "unequal", x=min(lengths - {len(self.fit.y.values)}), y=len(self.fit.y.values)
+            )
+        for formula in reversed(trace.formulas):
+            if misfits(self.book.term(formula)):
+                yield self._finding("wrong-order", "wrong_order", formula.area)
+        if not (
+            trace.uses("MINVERSE")
+            or terms == 1
+            or any(copy.step in ("inverse", "pinv") for copy in self.fit.copies)
+        ):
+            reciprocals = trace.uses("/", "^")
+            yield self._finding(
+                "missing-inverse",
+                "reciprocal" if reciprocals else "no_inverse",
+                reciprocals[0][1].area if reciprocals else None,
+            )
+        for leaf, step, likeness in self.fit.copies:
+            if likeness == "stale":
+                yield self._finding("stale-value", "stale_copy", leaf.area, step=say(f"foreign.steps.{step}"))
+
+    def _refits(self) -> Iterator[Finding]:
+        """Make each known mistake, and see whether it gives the workbook's θ."""
+
+        def gives_theta(rows: slice = slice(None), swapped: bool = False) -> bool:
+            refit = self.fit.refit(self.names, rows, swapped)
+            return refit is not None and (
+                refit.fewest_digits(self.theta) >= 4 or is_rounded(self.theta, refit.theta)
+            )
+
+        assert self.reference
+        in_sheet = np.array([self.source.grid(cell).numbers.item() for cell in self.fit.cells])
+        order = [self.fit.cells.index(cell) for cell in self.fit.ordered_cells]
+        if self.reference.fewest_digits(in_sheet[::-1][order]) >= 4:
+            yield self._finding("reversed-coefficients", "reversed")
+        if len(self.fit.features) == 1 and gives_theta(swapped=True):
+            yield self._finding("swapped-xy", "swapped")
+        X, rows = self.fit.X, len(self.fit.X.values)
+        for missed in (
+            range(1, min(_MOST_ROWS_MISSED + 1, rows - len(self.theta) + 1))
+            if X.area and self.digits < 4
+            else ()
+        ):
+            if gives_theta(slice(rows - missed)):
+                yield self._finding(
+                    "short-range", "stops_short", used=X.line(rows - missed - 1), end=X.line(rows - 1)
+                )
+            if gives_theta(slice(missed, None)):
+                yield self._finding("short-range", "starts_late", used=X.line(missed), end=X.line(0))
