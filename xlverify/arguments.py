@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from xlverify import console
 from xlverify.errors import InputError
 from xlverify.settings import ENGINES, METHODS, MODELS
 from xlverify.text import LANGUAGES, say
@@ -92,43 +93,79 @@ COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
 }
 
 
+# argparse words its errors in English only, so they are recognised and worded again.
+_USAGE_ERRORS = {
+    "unknown": r"unrecognized arguments: (?P<names>.*)",
+    "missing": r"the following arguments are required: (?P<names>.*)",
+    "no_value": r"argument (?P<name>\S+): expected one argument",
+    "unwanted_value": r"argument (?P<name>\S+): ignored explicit argument (?P<value>.*)",
+    "no_command": r"argument COMMAND: invalid choice: (?P<value>.*)\s\(choose from (?P<choices>.*)\)",
+}
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **details: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(
-            formatter_class=formatter, argument_default=argparse.SUPPRESS, allow_abbrev=False, **details
+            formatter_class=formatter,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+            add_help=False,
+            **details,
         )
 
+    def add_help_option(self) -> "argparse._ArgumentGroup":
+        section = self.add_argument_group(say("cli.parser.options"))
+        section.add_argument("-h", "--help", action="help", help=say("cli.parser.help"))
+        return section
+
+    def format_help(self) -> str:
+        return super().format_help().replace("usage:", say("cli.parser.usage"), 1)
+
+    def print_help(self, file: Any = None) -> None:
+        console.show(self.format_help().rstrip())
+
     def error(self, message: str) -> NoReturn:
+        for key, pattern in _USAGE_ERRORS.items():
+            if match := re.fullmatch(pattern, message, re.S):
+                message = say(f"cli.parser.{key}", **match.groupdict())
+                break
         raise InputError(say("cli.usage_error", message=message, command=self.prog))
 
 
 def parse(arguments: Sequence[str]) -> dict[str, Any]:
     """Only the options that were given, under the names that the Python API uses."""
     parser = Parser(prog="xlverify", description=say("cli.about"), epilog=say("cli.examples"))
-    parser.add_argument("--version", action="version", version=f"xlverify {VERSION}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title=say("cli.groups.commands"))
+    commands = parser.add_subparsers(
+        dest="command", metavar="COMMAND", title=say("cli.groups.commands"), required=True
+    )
+    general = parser.add_help_option()
+    general.add_argument(
+        "--version", action="version", version=f"xlverify {VERSION}", help=say("cli.parser.version")
+    )
+    general.add_argument("--lang", help=say("cli.options.lang"), **GROUPS["output"]["--lang"])
     for command, (positionals, groups) in COMMANDS.items():
         about = say(f"cli.{command}.about")
-        usage = " ".join(
-            ["%(prog)s", *(_usage(metavar, count) for _, metavar, count in positionals), "[options]"]
-        )
+        usage = [
+            "%(prog)s",
+            *(_usage(metavar, count) for _, metavar, count in positionals),
+            f"[{say('cli.parser.options')}]",
+        ]
         own = commands.add_parser(
-            command, help=about, description=about, usage=usage, prog=f"xlverify {command}"
+            command, help=about, description=about, usage=" ".join(usage), prog=f"xlverify {command}"
         )
         own.epilog = say(f"cli.{command}.examples")
+        section = own.add_argument_group(say("cli.parser.positionals"))
         for name, metavar, count in positionals:
-            own.add_argument(name, metavar=metavar, nargs=count, help=say(f"cli.{command}.{name}"))
+            section.add_argument(name, metavar=metavar, nargs=count, help=say(f"cli.{command}.{name}"))
         for group in groups:
             section = own.add_argument_group(say(f"cli.groups.{group}"))
             for option, details in GROUPS[group].items():
                 section.add_argument(
                     option, help=say(f"cli.options.{option[2:]}").replace("%", "%%"), **details
                 )
-    options = vars(parser.parse_args(_joined_negatives(arguments) or ["--help"]))
-    if not options.get("command"):
-        parser.error("COMMAND")
-    return options
+        own.add_help_option()
+    return vars(parser.parse_args(_joined_negatives(arguments) or ["--help"]))
 
 
 def _usage(metavar: str, count: str | None) -> str:

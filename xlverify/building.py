@@ -5,39 +5,25 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.derivation import Values
+from xlverify.calculating import Heading, write_workbook
 from xlverify.checks.conclusion import conclude
-from xlverify.checks.examination import Examination
 from xlverify.checks.verification import Verification
 from xlverify.data.observations import Observations, Selection, cell_text
 from xlverify.data.reading import read_table
 from xlverify.destination import claim, file_stem
-from xlverify.engines import ironcalc
-from xlverify.engines.protocol import Calculation
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.models import model_for
-from xlverify.models.model import Model
-from xlverify.models.reference import Reference
 from xlverify.report.pages import COMPANIONS, write_reports
 from xlverify.settings import Settings, engine_names, listed
 from xlverify.text import say, speaking
 from xlverify.text.figures import some_of
-from xlverify.workbook.formulas import Areas
-from xlverify.workbook.writer import Skeleton
 
 READING_OPTIONS = ("sheet", "encoding", "decimal", "date_order", "header")
-
-
-class Written(NamedTuple):
-    model: Model
-    areas: Areas
-    inputs: Values
-    reference: Reference
 
 
 def build(
@@ -78,12 +64,13 @@ def build(
 
         with claim(Path(out), stem, identity, (".xlsx", *COMPANIONS)) as destination:
             path = destination.staged(destination.path(".xlsx"))
-            examination = Examination(*write_workbook(model, observations, path, title, introduction))
+            heading = Heading(cell_text(title or ""), cell_text(introduction, 2000))
+            examination = write_workbook(model, observations, path, heading)
             examination.run(path, engines)
             remarks = _remarks(observations)
             if destination.stem != stem:
                 remarks.append(Finding("renamed", say("files.renamed", taken=stem, used=destination.stem)))
-            verification = conclude(examination, path, remarks)
+            verification = conclude(examination, path, remarks, observations.source)
             verification = replace(
                 verification, workbook=destination.path(".xlsx"), left_out=observations.left_out
             )
@@ -133,31 +120,3 @@ def _remarks(observations: Observations) -> list[Finding]:
     rows = [row for row, _ in observations.left_out]
     dropped = [Finding("rows-dropped", say("problem.rows_dropped", count=len(rows), rows=some_of(rows)))]
     return [*observations.remarks, *dropped[: len(rows)]]
-
-
-def write_workbook(
-    model: Model, observations: Observations, path: Path, title: str | None = None, introduction: str = ""
-) -> Written:
-    """Have IronCalc calculate a draft, and store its results. Nothing is checked here."""
-    reference = model.full_reference(model.inputs(observations))
-    model = model.more_careful(None, reference) or model
-    while True:
-        inputs = model.inputs(observations)
-        inputs |= model.frame.snapshots(inputs, reference)
-        model.frame.headline.notes += [cell_text(introduction, 2000)] * bool(introduction)
-        skeleton = Skeleton(model.derivation, cell_text(title or model.title), model.recipe.as_json())
-        calculation = _calculate_draft(path, skeleton, inputs)
-        better = model.more_careful(calculation.read(skeleton.areas["theta"]).numbers, reference)
-        if better is None:
-            path.write_bytes(skeleton.finished(inputs, calculation.read))
-            return Written(model, skeleton.areas, inputs, reference)
-        model = better
-
-
-def calculate_into(path: Path, skeleton: Skeleton, inputs: Values) -> None:
-    path.write_bytes(skeleton.finished(inputs, _calculate_draft(path, skeleton, inputs).read))
-
-
-def _calculate_draft(path: Path, skeleton: Skeleton, inputs: Values) -> Calculation:
-    path.write_bytes(skeleton.draft(inputs))
-    return next(ironcalc.calculate(path, []))

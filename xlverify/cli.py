@@ -12,7 +12,7 @@ import xlverify
 from xlverify import console
 from xlverify.arguments import language_in, parse
 from xlverify.errors import InputError
-from xlverify.text import say, speaking
+from xlverify.text import reason_for, say, speaking
 
 if TYPE_CHECKING:
     from xlverify.checks.verification import Verification
@@ -52,7 +52,7 @@ def main(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, BrokenPipeError):
         return INTERRUPTED
     except OSError as error:
-        console.show_error(error.strerror)
+        console.show_error(reason_for(error))
         return BAD_INPUT
     if to_open and page:
         import webbrowser
@@ -67,11 +67,11 @@ def call(command: str, file: str, options: Options) -> "Verification":
 
 
 def _results(command: str, files: list[str], options: Options) -> "Iterator[Verification | InputError]":
-    from xlverify.report.pictures import painter_standing_by
-    from xlverify.workers import WorkerLost, in_parallel
+    from xlverify.report import pictures
+    from xlverify.workers import WorkerLost, in_parallel, standing_by
 
     if len(files) == 1:
-        with painter_standing_by():
+        with standing_by(pictures.MODULE):
             yield call(command, files[0], options)
         return
     if "-" in files or "name" in options:

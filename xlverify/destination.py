@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xlverify.errors import InputError
-from xlverify.text import say
+from xlverify.text import reason_for, say
 
 _SEAL = re.compile(rb"<!-- xlverify ([0-9a-f ]+) -->\n\Z")
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]+')
@@ -126,7 +126,7 @@ def writing_in(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         yield
     except OSError as error:
-        raise InputError(say("files.cannot_write", folder=folder, reason=error.strerror)) from None
+        raise InputError(say("files.cannot_write", folder=folder, reason=reason_for(error))) from None
     finally:
         for path in made:
             with contextlib.suppress(OSError):

@@ -98,4 +98,4 @@ def check_our_workbook(package: Package, entries: Mapping[str, Any], engines: Se
             )
     if package.calculates_by_hand:
         findings.append(Finding("manual-calculation", say("checks.manual")))
-    return conclude(examination, package.path, findings)
+    return conclude(examination, package.path, findings, package.path.name)

@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -37,16 +37,16 @@ class Worker:
 
     def __init__(self, *preload: str) -> None:
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        command = [sys.executable, "-P", "-m", __name__, *preload]
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *preload]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
         )
-        self._is_busy = False
+        self.is_busy = False
 
     def start(self, function: Callable[..., Any] | str, *arguments: Any) -> None:
         """A function given as "module:name" need not be imported here."""
         assert self._process.stdin
-        self._is_busy = True
+        self.is_busy = True
         with contextlib.suppress(OSError):  # `result` reports the loss
             self._process.stdin.write(pickle.dumps((language(), function, arguments)))
             self._process.stdin.flush()
@@ -62,13 +62,13 @@ class Worker:
             raise WorkerLost(timed_out=bool(seconds) and not alarm.is_alive()) from None
         finally:
             alarm.cancel()
-        self._is_busy = False
+        self.is_busy = False
         if not succeeded:
             raise outcome
         return outcome
 
     def close(self) -> None:
-        if self._is_busy:
+        if self.is_busy:
             # Let the job remove its temporary files.
             self._process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -79,6 +79,38 @@ class Worker:
             with contextlib.suppress(OSError):
                 assert pipe
                 pipe.close()
+
+
+_standing_by: Worker | None = None
+_is_worker = False
+
+
+@contextlib.contextmanager
+def standing_by(*preload: str) -> Iterator[None]:
+    """Start a worker now, so that it is ready when `assistant` asks for one."""
+    global _standing_by
+    _standing_by = worker = Worker(*preload) if has_spare_core() else None
+    try:
+        yield
+    finally:
+        _standing_by = None
+        if worker:
+            worker.close()
+
+
+def ready_worker() -> Worker | None:
+    return _standing_by if _standing_by and not _standing_by.is_busy else None
+
+
+@contextlib.contextmanager
+def assistant() -> Iterator[Worker]:
+    ready = ready_worker()
+    with contextlib.nullcontext(ready) if ready else contextlib.closing(Worker()) as worker:
+        yield worker
+
+
+def has_spare_core() -> bool:
+    return core_count() > 1 and not _is_worker
 
 
 def core_count() -> int:
@@ -169,7 +201,9 @@ def resolve(function: Callable[..., Any] | str) -> Callable[..., Any]:
     return found
 
 
-def _serve() -> None:
+def serve() -> None:
+    global _is_worker
+    _is_worker = True
     # Ctrl-C reaches the whole process group. The parent decides what happens next.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
@@ -187,7 +221,3 @@ def _serve() -> None:
                 answer = False, error
             answers.write(pickle.dumps(answer))
             answers.flush()
-
-
-if __name__ == "__main__":
-    _serve()

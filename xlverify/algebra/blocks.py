@@ -123,6 +123,8 @@ class Block(Region):
     # For a block that shows a dash when it has no value: the condition that it has one.
     # Every block that uses it takes the condition over, so a dash never turns into #VALUE!.
     guard: Expr | None = None
+    # An input whose cells are also this block's last columns, so that they need no copy.
+    encloses: Block | None = None
     # For spare cells, the input that they surround.
     watches: Block | None = None
     definition: Expr | None = None

@@ -26,7 +26,7 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def conclude(examination: Examination, path: Path, earlier: Sequence[Finding]) -> Verification:
+def conclude(examination: Examination, path: Path, earlier: Sequence[Finding], source: str) -> Verification:
     model, values, reference = examination.model, examination.values, examination.reference
     order = {name: position for position, name in enumerate(model.derivation.blocks)}
     found = [*earlier, *examination.findings]
@@ -43,7 +43,7 @@ def conclude(examination: Examination, path: Path, earlier: Sequence[Finding]) -
                 details["comparison"] = comparison(model.frame.terms, examination.runs, reference)
                 details["exhibits"] = model.exhibits(values, reference)
     return Verification(
-        title=f"{model.title}: {model.recipe.source}",
+        title=f"{model.title}: {source}",
         headline=headline(findings, examination.runs),
         workbook=path,
         sha256=sha256(path),

@@ -1,35 +1,33 @@
 """The three checks of one of our workbooks: each step, the answer, and liveness."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from xlverify import engines
+from xlverify import engines, workers
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
-from xlverify.algebra.functions import NO_VALUE
+from xlverify.checks import liveness
 from xlverify.checks.causes import (
     broken_messages,
     frozen_message,
     unusable_inputs,
     unusable_settings,
-    wrong_step,
 )
-from xlverify.checks.compare import check_steps
-from xlverify.checks.verification import EngineRun, Numbers, Outcome
-from xlverify.engines.protocol import Calculation, Edits, EngineError
+from xlverify.checks.reading import Reading, is_same
+from xlverify.checks.verification import EngineRun, Numbers
+from xlverify.engines.protocol import Calculation, EngineError
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.models.model import Model
 from xlverify.models.reference import Reference
 from xlverify.text import say
-from xlverify.workbook.area import Grid
 from xlverify.workbook.formulas import Areas
 
-# Differences that a save with 15 digits leaves in the inputs.
-_SAME_INPUT = 1e-14
+# Below this, a second process takes longer to start than the liveness check does.
+_CELLS_FOR_TWO_CORES = 150_000
 
 
 def numbers(values: Array) -> Numbers:
@@ -55,101 +53,70 @@ class Examination:
         self._blocks = model.derivation.blocks
 
     def run(self, path: Path, engine_names: Sequence[str]) -> None:
-        edits = self._nudged_inputs()
+        is_large = sum(area.height * area.width for area in self.areas.values()) > _CELLS_FOR_TWO_CORES
         for name in with_liveness(engine_names):
             self.runs.append(EngineRun(name))
             try:
-                calculations = engines.load(name)(path, [edits])
-                self._as_delivered(next(calculations))
-                for calculation in calculations:
-                    self._after_edits(calculation, edits)
+                if is_large and name != "saved" and workers.has_spare_core():
+                    self._run_on_two_cores(name, path)
+                else:
+                    self._run_in_turn(name, path)
             except EngineError as error:
                 self.findings.append(Finding("engine-unavailable", str(error), "unchecked"))
+            except workers.WorkerLost:
+                self.findings.append(Finding("engine-unavailable", say("cli.lost"), "unchecked"))
 
-    def _nudged_inputs(self) -> Edits:
-        random = np.random.default_rng(0)
-        return {
-            self.areas[name]: Grid.from_codes(
-                block.nudge(np.nan_to_num(self.inputs[name]), random), block.levels
-            )
-            for name, block in self._blocks.items()
-            if block.nudge
-        }
+    def _run_in_turn(self, engine: str, path: Path) -> None:
+        edits = liveness.nudged_inputs(self.model, self.areas, self.inputs)
+        calculations = engines.load(engine)(path, [{}, edits])
+        equation = self._as_delivered(next(calculations))
+        for calculation in calculations:
+            self._after_edits(liveness.after_edits(self.model, self.areas, edits, calculation), equation)
 
-    def _read(self, calculation: Calculation) -> tuple[dict[str, Grid], dict[str, Array], dict[str, Outcome]]:
-        grids = {
-            name: calculation.read(area)
-            for name, area in self.areas.items()
-            if not self._blocks[name].watches
-        }
-        values = {name: grid.codes(self._blocks[name].levels) for name, grid in grids.items()}
-        return grids, values, check_steps(self.model.derivation, values, calculation.precision)
+    def _run_on_two_cores(self, engine: str, path: Path) -> None:
+        with workers.assistant() as assistant:
+            assistant.start(liveness.on_its_own, self.model, self.areas, self.inputs, engine, path)
+            calculations = engines.load(engine)(path, [{}])
+            equation = self._as_delivered(next(calculations))
+            self._after_edits(assistant.result(), equation)
 
-    def _as_delivered(self, calculation: Calculation) -> None:
-        grids, values, outcomes = self._read(calculation)
+    def _as_delivered(self, calculation: Calculation) -> tuple[str | None, float]:
+        derivation, reading = self.model.derivation, Reading(self.model.derivation, self.areas, calculation)
+        grids, values = reading.grids, reading.values
         self.values = self.values or values
-        faults = list(unusable_inputs(self.model.derivation, grids, values, self.areas))
-        reference = (
-            None if any(fault.code == "text-or-blank" for fault in faults) else self._reference(values)
-        )
-        self._equation, self._theta = grids["equation"].texts.get((0, 0)), values["theta"]
+        faults = list(unusable_inputs(derivation, grids, values, self.areas))
+        reference = None if faults else self._reference(values)
         if reference and np.isfinite(values["theta"]).all():
-            faults += broken_messages(self.model.derivation, grids, self.areas)
+            faults += broken_messages(derivation, grids, self.areas)
         if reference or not faults:
-            faults += self._wrong_steps(outcomes, grids, calculation.program, is_live=False)
-        self.findings += [
-            *(faults or self._judged(values, reference)),
-            *unusable_settings(self.model.derivation, grids, values, self.areas),
-        ]
+            faults += reading.wrong_steps(is_live=False)
+        self.findings += faults or self._judged(values, reference)
+        self.findings += unusable_settings(derivation, grids, values, self.areas)
         digits = reference.fewest_digits(values["theta"]) if reference else None
-        self.runs[-1] = EngineRun(
-            self.runs[-1].engine, calculation.program, numbers(values["theta"]), digits, outcomes
-        )
+        theta = numbers(values["theta"])
+        self.runs[-1] = EngineRun(self.runs[-1].engine, calculation.program, theta, digits, reading.outcomes)
+        return reading.equation
 
     def _judged(self, values: Values, reference: Reference | None) -> list[Finding]:
         findings = self.model.judge(values, reference) if reference else []
         is_sound = reference and all(finding.verdict == "verified" for finding in findings)
         return findings + self.model.judge_predictions(values) if is_sound else findings
 
-    def _after_edits(self, calculation: Calculation, edits: Edits) -> None:
-        grids, values, outcomes = self._read(calculation)
-        for name, area in self.areas.items():
-            if area in edits and not _same(grids[name].numbers, edits[area].numbers):
-                raise EngineError(say("engines.ignored_edit", engine=calculation.program, place=area))
+    def _after_edits(self, live: liveness.Liveness, equation: tuple[str | None, float]) -> None:
         known = {finding.step for finding in self.findings if finding.verdict == "mismatch"}
-        fresh = {name: outcome for name, outcome in outcomes.items() if name not in known}
-        self.findings += self._wrong_steps(fresh, grids, calculation.program, is_live=True)
-        is_unmoved = grids["equation"].texts.get((0, 0)) == self._equation != NO_VALUE
-        if (
-            is_unmoved
-            and not self.findings
-            and not np.allclose(values["theta"][0], self._theta[0], rtol=1e-4, atol=0)
-        ):
+        self.findings += [finding for finding in live.findings if finding.step not in known]
+        has_moved = abs(live.equation[1] - equation[1]) > 1e-4 * abs(equation[1])
+        if has_moved and live.equation[0] == equation[0] and not known:
             self.findings.append(frozen_message("equation", self.areas))
-        self.runs[-1] = replace(self.runs[-1], live_outcomes=outcomes)
-
-    def _wrong_steps(
-        self, outcomes: Mapping[str, Outcome], grids: Mapping[str, Grid], program: str, is_live: bool
-    ) -> list[Finding]:
-        return [
-            wrong_step(self._blocks[name], outcome, grids[name], self.areas, program, is_live)
-            for name, outcome in outcomes.items()
-            if outcome.status == "differs"
-        ]
+        self.runs[-1] = replace(self.runs[-1], live_outcomes=live.outcomes)
 
     def _reference(self, values: Values) -> Reference | None:
         """From the file's own digits of the inputs, unless formulas in them gave the engine others."""
         essential = [name for name, block in self._blocks.items() if block.is_essential]
-        if not all(_same(values[name], self.inputs[name]) for name in essential):
+        if not all(is_same(values[name], self.inputs[name]) for name in essential):
             self.inputs, self.reference = {name: values[name] for name in self.inputs}, None
         try:
             self.reference = self.reference or self.model.full_reference(self.inputs)
         except InputError as error:
             self.findings.append(Finding("no-answer", str(error), "unreliable", step="theta"))
         return self.reference
-
-
-def _same(first: Array, second: Array) -> bool:
-    return np.array_equal(first, second) or np.allclose(
-        first, second, rtol=_SAME_INPUT, atol=0, equal_nan=True
-    )

@@ -35,6 +35,16 @@ def locate(derivation: Derivation, package: Package) -> tuple[dict[str, Area], l
             code = "rows-outside" if block.is_essential and area.height > block.shape[0] else "short-range"
             message = say("checks.wrong_shape", step=name, place=area, found=area.shape, shape=block.shape)
             findings.append(finding_at(area, code, message, name))
+        elif (
+            block.encloses
+            and (inner := areas.get(block.encloses.name))
+            and area.part(0, area.width - inner.width, *inner.shape) != inner
+        ):
+            findings.append(
+                finding_at(
+                    area, "short-range", say("checks.not_over_data", step=name, place=area, data=inner), name
+                )
+            )
         areas[name] = area
     return areas, findings
 

@@ -9,10 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from xlverify.building import calculate_into, load
-from xlverify.checks.examination import Examination, numbers
+from xlverify.building import load
+from xlverify.calculating import Heading, calculate, write_workbook
+from xlverify.checks.examination import numbers
 from xlverify.checks.verification import verdict_of
 from xlverify.classroom import manifest
 from xlverify.classroom.roster import Student, students_of
@@ -27,7 +26,6 @@ from xlverify.models.exercise import Exercise, Handout
 from xlverify.models.recipe import Recipe
 from xlverify.settings import Settings, engine_names, flag, whole_number
 from xlverify.text import language, say, speaking
-from xlverify.workbook.writer import Skeleton
 from xlverify.workers import results_of
 
 MOST_ROWS, DEFAULT_ROWS = 200, 30
@@ -120,7 +118,7 @@ def assign(
         recipe = _recipe(table, settings, rows)
         variants = Variants(table, recipe.rows, whole_number("seed", seed, -(2**53), 2**53))
         tables = [variants.of(student.id) for student in students]
-        heading = (
+        heading = Heading(
             cell_text(title or ""),
             cell_text(introduction or ("" if variants.is_sample else say("classroom.simulated")), 2000),
         )
@@ -163,39 +161,28 @@ def _recipe(table: Observations, settings: Settings, rows: int | None) -> Recipe
     if kind == "descent":
         rate = settings.learning_rate or choose_rate(table, is_standardized=False)[0]
         plan |= {"learning_rate": rate, "start": settings.start or [0.5] * len(table.design.terms)}
-    recipe = Recipe(table.source, table.design, settings, size, len(table.X_new), plan)
+    recipe = Recipe(table.design, settings, size, len(table.X_new), plan)
     Exercise(recipe)  # its settings are checked against its terms
     return recipe
 
 
 @cache
-def _templates(entries: str, heading: tuple[str, str], lang: str) -> list[tuple[Exercise, Skeleton]]:
-    """Students' workbooks differ only in their values, so each process lays them out once."""
-    recipe, templates = Recipe.from_json(json.loads(entries)), []
-    for model, record in ((Handout(recipe), None), (Exercise(recipe), recipe.as_json())):
-        model.frame.headline.notes += [heading[1]] * bool(heading[1])
-        templates.append((model, Skeleton(model.derivation, heading[0] or model.title, record)))
-    return templates
+def _models(entries: str, lang: str) -> tuple[Handout, Exercise]:
+    recipe = Recipe.from_json(json.loads(entries))
+    return Handout(recipe), Exercise(recipe)
 
 
 def write_variant(
-    entries: str,
-    heading: tuple[str, str],
-    student: str,
-    table: Observations,
-    folder: Path,
-    engines: list[str],
+    entries: str, heading: Heading, student: str, table: Observations, folder: Path, engines: list[str]
 ) -> Variant:
-    (handout, blank), (key, worked) = _templates(entries, heading, language())
+    handout, key = _models(entries, language())
     paths = [folder / kind / f"{file_stem(student)}.xlsx" for kind in ("handout", "key")]
-    handout.student.levels = key.student.levels = {0: [student]}
-    inputs = key.inputs(table) | {"student_id": np.zeros((1, 1))}
-    reference = key.full_reference(inputs)
-    inputs |= key.frame.snapshots(inputs, reference)
-    for skeleton, path in zip((blank, worked), paths, strict=True):
+    for model, path in zip((handout, key), paths, strict=True):
+        model.student.levels = {0: [student]}
         path.parent.mkdir(exist_ok=True)
-        calculate_into(path, skeleton, inputs)
-    examination = Examination(key, worked.areas, inputs, reference)
+    *_, finish_handout = calculate(handout, key.inputs(table), paths[0], heading)
+    finish_handout()
+    examination = write_workbook(key, table, paths[1], heading)
     examination.run(paths[1], engines)
     theta = numbers(examination.values["theta"]) if examination.values else None
     verdict = verdict_of(examination.findings, examination.runs)

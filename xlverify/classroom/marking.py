@@ -70,7 +70,7 @@ def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> 
     ]
     edits += [{areas[task.name]: Grid(truth[task.name])} for task in tasks[:-1]]
     try:
-        calculations = engines.load(engine)(path, edits)
+        calculations = engines.load(engine)(path, [{}, *edits])
         read = next(calculations).read
         data = {block.name: read(areas[block.name]).codes(block.levels) for block in given}
         submitted = {task.name: read(areas[task.name]) for task in tasks}

@@ -18,7 +18,7 @@ from xlverify.data.numeric import Convention, proven_marks
 from xlverify.data.table import Column, Table
 from xlverify.data.totals import labelled_totals, unlabelled_total
 from xlverify.errors import InputError
-from xlverify.text import say
+from xlverify.text import reason_for, say
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ROWS_FOR_CONVENTION = 500
@@ -127,7 +127,7 @@ def _read_bytes(path: str, name: str) -> bytes:
     except PermissionError:
         raise InputError(say("data.locked", path=path)) from None
     except OSError as error:
-        raise InputError(say("data.unreadable", path=path, reason=error.strerror)) from None
+        raise InputError(say("data.unreadable", path=path, reason=reason_for(error))) from None
     if len(data) > limit:
         raise too_large
     return data

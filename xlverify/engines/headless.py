@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from xlverify.engines.protocol import FIFTEEN_DIGITS, Calculation, Edits, EngineError
-from xlverify.text import say
+from xlverify.text import reason_for, say
+from xlverify.workbook.editing import copy_with_edits
 from xlverify.workbook.package import Package
-from xlverify.workbook.store import copy_with_edits
 
 SECONDS, SECONDS_PER_MEGABYTE = 120, 30
 
@@ -33,11 +33,13 @@ def _matches(pattern: str) -> list[Path]:
 
 
 def copies(path: Path, edits: Sequence[Edits], folder: Path) -> list[Path]:
-    """The file byte for byte, and a copy for each set of edits, under names that no program trips on."""
-    books = [folder / f"book{number}.xlsx" for number in range(len(edits) + 1)]
-    shutil.copyfile(path, books[0])
-    for edit, before, after in zip(edits, books, books[1:], strict=False):
-        copy_with_edits(before, edit, after)
+    """A copy for each set of edits, under names that no program trips on."""
+    books = [folder / f"book{number}.xlsx" for number in range(len(edits))]
+    for edit, before, after in zip(edits, [path, *books], books, strict=False):
+        if edit:
+            copy_with_edits(before, edit, after)
+        else:
+            shutil.copyfile(before, after)
     return books
 
 
@@ -47,7 +49,7 @@ def run(engine: str, command: Sequence[str | Path], books: Sequence[Path]) -> No
     try:
         process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
     except OSError as error:
-        raise EngineError(say("engines.failed", engine=engine, reason=error.strerror)) from None
+        raise EngineError(say("engines.failed", engine=engine, reason=reason_for(error))) from None
     try:
         process.wait(limit)
     except subprocess.TimeoutExpired:

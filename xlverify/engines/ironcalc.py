@@ -2,12 +2,14 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from pathlib import Path
 
 import ironcalc
+import numpy as np
 
 from xlverify.engines.protocol import Calculation, Edits, EngineError
 from xlverify.text import say
@@ -16,13 +18,14 @@ from xlverify.workbook.package import Package
 from xlverify.workbook.scanning import empty_number_cells
 
 PROGRAM = f"IronCalc {ironcalc.__version__}"
-# Larger edits are of data, which is not worth searching for formulas.
-_LARGEST_WITH_FORMULAS = 12_000
+_ONE_AT_A_TIME = threading.Lock()
+# Longer blocks are data, which is not worth searching for formulas to the end.
+_ROWS_WITH_FORMULAS = 200
 
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
     book = Book(path)
-    for edit in ({}, *edits):
+    for edit in edits:
         book.edit(edit)
         yield Calculation(PROGRAM, book.read)
 
@@ -50,7 +53,7 @@ class Book:
         model = self._model
         with _contained():
             for area, contents in edits.items():
-                self._clear_formulas(area)
+                self._clear_formulas(area, contents)
                 sheet, rows = self._sheets[area.sheet], range(area.row, area.last_row + 1)
                 for column, numbers in enumerate(contents.numbers.T.tolist(), area.column):
                     for row, number in zip(rows, numbers, strict=True):
@@ -60,11 +63,20 @@ class Book:
                     model.update_cell_with_text(sheet, area.row + down, area.column + across, text)
             model.evaluate()
 
-    def _clear_formulas(self, area: Area) -> None:
-        """An array formula would write over what is typed into its cells."""
-        formulas = (
-            self._package.formulas(area.sheet) if area.height * area.width <= _LARGEST_WITH_FORMULAS else ()
+    def _clear_formulas(self, area: Area, contents: Grid) -> None:
+        """An array formula would write over what is typed into its cells. Edits with gaps go round formulas."""
+        is_formula = self._model.get_cell_formula
+        sheet, rows = (
+            self._sheets[area.sheet],
+            range(area.row, area.row + min(area.height, _ROWS_WITH_FORMULAS)),
         )
+        if not any(
+            is_formula(sheet, row, column)
+            for row in rows
+            for column in range(area.column, area.last_column + 1)
+        ):
+            return
+        formulas = [] if np.isnan(contents.numbers).any() else self._package.formulas(area.sheet)
         for own, _, is_array in formulas:
             if is_array and own.overlap(area) and own not in self._cleared:
                 self._cleared.add(own)
@@ -84,6 +96,17 @@ class Book:
 @contextmanager
 def _contained() -> Iterator[None]:
     """Keep IronCalc's remarks off the process's output, and turn its panics into errors."""
+    with _ONE_AT_A_TIME, _silenced():
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:
+            raise EngineError(say("engines.failed", engine=PROGRAM, reason=error)) from None
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
     for stream in (sys.__stdout__, sys.__stderr__):
         if stream:
             stream.flush()
@@ -93,10 +116,6 @@ def _contained() -> Iterator[None]:
         for descriptor in originals:
             os.dup2(silence, descriptor)
         yield
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:
-        raise EngineError(say("engines.failed", engine=PROGRAM, reason=error)) from None
     finally:
         for descriptor, original in originals.items():
             os.dup2(original, descriptor)

@@ -27,4 +27,4 @@ class Calculation(NamedTuple):
 
 class Engine(Protocol):
     def __call__(self, path: Path, edits: Sequence[Edits], /) -> Iterator[Calculation]:
-        """Calculate the file as it is, and then after each set of edits in turn, leaving it unchanged."""
+        """Calculate the file after each set of edits in turn, on a copy. No edits means the file as it is."""

@@ -12,7 +12,7 @@ EXCEL = ("Microsoft Excel", "Microsoft Macintosh Excel", "Microsoft Excel Online
 
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
-    """Stored values cannot follow an edit, so there is only the one calculation."""
+    """Stored values cannot follow an edit, so there is only the first calculation, with none."""
     package = Package(path)
     if package.application not in EXCEL:
         # LibreOffice saves under its own name the results that it found in the file.

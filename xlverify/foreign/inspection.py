@@ -44,7 +44,7 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
     )
     for name in dict.fromkeys(engine_names) if book.matrix_formulas or areas else ():
         try:
-            running.append(engines.load(name)(path, []))  # its files last as long as it does
+            running.append(engines.load(name)(path, [{}]))  # its files last as long as it does
             sources[name] = Source.of(*next(running[-1]))
         except EngineError as error:
             has_stand_in = name == "ironcalc" and checks.trusts_stored

@@ -58,7 +58,7 @@ class Exercise(Model):
 
     def set_tasks(self, frame: Frame) -> Solution:
         frame.steps.long = ""
-        self.student = frame.headline.table("student_id", (1, 1), role="snapshot")
+        self.student = frame.headline.constant("student_id", 0, role="snapshot")
         X_b, plan = frame.design_step(), self.recipe.plan
         if self.kind == "descent":
             details = {"is_essential": True, "number_format": "general"}
@@ -104,6 +104,8 @@ class Exercise(Model):
 
 class Handout(Exercise):
     """The same steps with their cells empty, and beside each a live test of a property that it must have."""
+
+    record = None
 
     def derive(self, frame: Frame) -> None:
         solution = self.set_tasks(frame)

@@ -33,6 +33,8 @@ from xlverify.models.reference import Reference
 from xlverify.settings import flag
 from xlverify.text import say
 
+# A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
+WIDEST_TRANSPOSE = 16_000
 WATCHED_ROWS = 2000
 TERMS_IN_EQUATION = 12
 # Relative to the data's size: above the rounding of any engine, and of a save with 15 digits.
@@ -129,9 +131,25 @@ class Frame:
 
     def design_step(self) -> Block:
         design = self.design
+        if self.recipe.rows > WIDEST_TRANSPOSE and design.degree == 1 and not design.levels:
+            return self._design_in_place()
         key = "X_b_terms" if design.degree > 1 or design.levels else "X_b" if design.intercept else "X_b_bare"
         matrix = self.design_matrix(self.X)
         return self.steps.step("X_b", matrix, symbol="X_b", key=key, columns=self.terms, examples=(0, 1))
+
+    def _design_in_place(self) -> Block:
+        """Ones on the Data sheet, and a name over them and the features. A copy would double the file."""
+        section, shape = (
+            self.steps.sheet.section(long="data", before=self.steps),
+            (self.recipe.rows, len(self.terms)),
+        )
+        X_b = section.table(
+            "X_b", shape, symbol="X_b", key="X_b_in_place", columns=self.terms, encloses=self.X
+        )
+        self.data.blocks.insert(self.data.blocks.index(self.X), self.data.blocks.pop())
+        X_b[:, : int(self.design.intercept)] = 1
+        X_b.definition = self.design_matrix(self.X)
+        return X_b
 
     def per_term(self, name: str, values: Sequence[float]) -> Sequence[float]:
         if len(values) != len(self.terms):

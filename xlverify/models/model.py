@@ -71,9 +71,7 @@ class Model(ABC):
             )
         if not data.y.any() or (data.design.intercept and len(data.y) > 1 and np.ptp(data.y) == 0):
             raise InputError(say("problem.constant_target", column=data.design.target.name))
-        return cls(
-            Recipe(data.source, data.design, settings, len(data.y), len(data.X_new), cls.plan(data, settings))
-        )
+        return cls(Recipe(data.design, settings, len(data.y), len(data.X_new), cls.plan(data, settings)))
 
     @classmethod
     def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
@@ -135,6 +133,14 @@ class Model(ABC):
     @property
     def title(self) -> str:
         return say(f"models.{self.key}.title")
+
+    @property
+    def record(self) -> dict[str, Any] | None:
+        """What the workbook says of how it was built."""
+        return self.recipe.as_json()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.recipe,)
 
     def judge(self, values: Values, reference: Reference) -> list[Finding]:
         """Whether θ is right, given that every formula is."""

@@ -5,12 +5,9 @@ from collections.abc import Callable
 from xlverify.algebra.blocks import Block, beside
 from xlverify.algebra.derivation import Section
 from xlverify.algebra.functions import absolute, diagonal, identity, inv, largest, row_count, row_sums, total
-from xlverify.models.frame import Frame
+from xlverify.models.frame import WIDEST_TRANSPOSE, Frame
 from xlverify.models.solution import Uncertainty
 from xlverify.text import say
-
-# A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
-WIDEST_TRANSPOSE = 16_000
 
 Penalize = Callable[[Block], Block]
 

@@ -13,7 +13,12 @@ from xlverify.text.figures import figure
 
 def plot_of(name: str, chart: Chart, values: Values) -> Plot:
     layers = [
-        Layer(style, values[x.block.name][x.window].ravel(), values[y.block.name][y.window].squeeze(), label)
+        Layer(
+            style,
+            values[x.block.name][x.window].ravel(),
+            np.atleast_1d(values[y.block.name][y.window].squeeze()),
+            label,
+        )
         for label, x, y, style in chart.series
     ]
     return Plot(name, chart.title, chart.x_title, chart.y_title, layers)

@@ -10,7 +10,6 @@ from xlverify.settings import Settings
 
 @dataclass(frozen=True)
 class Recipe:
-    source: str
     design: Design
     settings: Settings
     rows: int
@@ -21,7 +20,6 @@ class Recipe:
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "source": self.source,
             "rows": self.rows,
             "target": self.design.target,
             **{f"feature {number}": feature for number, feature in enumerate(self.design.features, 1)},
@@ -37,4 +35,4 @@ class Recipe:
         target, *features = (Variable(str(name), tuple(map(str, levels))) for name, levels in listed)
         design = Design(target, tuple(features), settings.intercept, settings.degree)
         rows, predictions = int(entries["rows"]), int(entries["predictions"])
-        return cls(str(entries["source"]), design, settings, rows, predictions, dict(entries["plan"]))
+        return cls(design, settings, rows, predictions, dict(entries["plan"]))

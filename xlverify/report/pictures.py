@@ -2,41 +2,29 @@
 check, so the command line has a second process import it in the meantime."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from xlverify.workers import Worker, WorkerLost, resolve
+from xlverify.workers import WorkerLost, ready_worker, resolve
 
 if TYPE_CHECKING:
     from xlverify.exhibits import Plot
 
-_MODULE = "xlverify.report.plots"
-_painter: Worker | None = None
-
-
-@contextlib.contextmanager
-def painter_standing_by() -> Iterator[None]:
-    global _painter
-    _painter = Worker(_MODULE)
-    try:
-        yield
-    finally:
-        _painter.close()
-        _painter = None
+MODULE = "xlverify.report.plots"
 
 
 def start_drawing(plots: "Sequence[Plot]") -> Callable[[], dict[str, bytes]]:
     """Returns a function that waits for the SVG of each plot, by name."""
-    painter = _painter
+    painter = ready_worker()
     if painter:
-        painter.start(f"{_MODULE}:draw_all", plots)
+        painter.start(f"{MODULE}:draw_all", plots)
 
     def finish() -> dict[str, bytes]:
         pictures = None
         with contextlib.suppress(WorkerLost):
             pictures = painter.result() if painter else None
         if pictures is None:
-            pictures = resolve(f"{_MODULE}:draw_all")(plots) if plots else []
+            pictures = resolve(f"{MODULE}:draw_all")(plots) if plots else []
         return {plot.name: picture for plot, picture in zip(plots, pictures, strict=True)}
 
     return finish

@@ -3,6 +3,7 @@
 The key "data.not_a_number" is the entry `not_a_number` of `<language>/data.toml`.
 """
 
+import errno
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from typing import Any
 
 from xlverify.errors import InputError
 
-LANGUAGES = ("en",)
+LANGUAGES = ("en", "ko")
 
 _language: ContextVar[str] = ContextVar("language", default="en")
 
@@ -37,6 +38,12 @@ def speaking(lang: str) -> Iterator[None]:
 def say(key: str, /, **values: object) -> str:
     """The catalogue's text for a key, with its {placeholders} filled in."""
     return entries(language(), key.partition(".")[0])[key].format(**values)
+
+
+def reason_for(error: OSError) -> str:
+    """The system's own words are used only for the rare errors that the catalogue lacks."""
+    key = f"files.system.{errno.errorcode.get(error.errno or 0)}"
+    return say(key) if knows(key) else error.strerror or str(error)
 
 
 def knows(key: str) -> bool:

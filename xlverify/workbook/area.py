@@ -25,6 +25,7 @@ def column_letters(number: int) -> str:
     return (column_letters(higher) if higher else "") + chr(ord("A") + last)
 
 
+@cache
 def column_number(letters: str) -> int:
     number = 0
     for letter in letters.upper():

@@ -5,13 +5,18 @@ from xlverify.text import say
 from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
 
 TITLES, HEADER, FIRST = 3, 4, 5
+_MOST_NUMBERED = 10_000
 _PORTRAIT_WIDTH = 110
 
 
 def lay_out(canvas: Canvas, sheet: Sheet) -> None:
     blocks = [block for block in sheet.blocks if block.role not in ("message", "spare")]
+    # A block that encloses the next has only its first column, the ones, to itself.
+    own_widths = {
+        block: block.shape[1] - (block.encloses.shape[1] if block.encloses else 0) for block in blocks
+    }
     # Rows are numbered unless they start with labels, or with given numbers such as an epoch.
-    is_numbered = bool(blocks[0].parts) and not blocks[0].row_titles
+    is_numbered = bool(blocks[0].parts) and not blocks[0].row_titles and blocks[0].shape[0] <= _MOST_NUMBERED
     widths = [7.0] if is_numbered else []
     for block in blocks:
         widths += [width_for(block.row_titles, 8, 30)] if block.row_titles else []
@@ -20,7 +25,7 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         widths += [
             width_for([header, *names], NUMBER_WIDTH, 30)
             for header, names in zip(headers, levels, strict=True)
-        ]
+        ][: own_widths[block]]
     # Room for the sentences at the top, even over two columns of data.
     across = max(min(len(widths), 9), 6)
     canvas.set_widths([*widths, NUMBER_WIDTH], across)
@@ -36,14 +41,15 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
     if is_numbered:
         canvas.count_along(canvas.area(FIRST, 1, height), "index")
     for block in blocks:
-        width = block.shape[1]
+        width = own_widths[block]
         if block.row_titles:
             for row, title in enumerate(block.row_titles, FIRST):
                 canvas.write(row, column, title, "index")
             column += 1
-        canvas.write(TITLES, column, block.title, "band", width)
+        if width:
+            canvas.write(TITLES, column, block.title, "band", width)
         headers = block.columns or ([block.name] if width == 1 else [str(at + 1) for at in range(width)])
-        for across_block, header in enumerate(headers, column):
+        for across_block, header in enumerate(headers[:width], column):
             canvas.write(HEADER, across_block, header, "header")
         canvas.place(block, FIRST, column)
         column += width

@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from xlverify.errors import InputError
-from xlverify.text import say
+from xlverify.text import reason_for, say
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.scanning import Formula, extent, formulas_in
 
@@ -41,7 +41,7 @@ class Package:
                 self.part_names = archive.namelist()
                 self.unpacked_size = sum(member.file_size for member in archive.infolist())
         except OSError as error:
-            raise InputError(say("files.cannot_read", file=path, reason=error.strerror)) from None
+            raise InputError(say("files.cannot_read", file=path, reason=reason_for(error))) from None
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise InputError(say("files.not_xlsx", file=path.name)) from None
         if self.unpacked_size > largest_unpacked:

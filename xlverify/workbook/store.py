@@ -7,29 +7,28 @@ structure. Every number arrives here, at full precision, straight into the sheet
 import io
 import re
 import zipfile
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from html import escape
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import cycle, pairwise
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number
-from xlverify.workbook.package import Package
 
 # The stored values are ours, and must never pass for Excel's.
 _SIGNATURE = (
     b'<Properties xmlns="http://schemas.openxmlformats.org/officeDocument/2006/extended-properties">'
     b"<Application>xlverify</Application></Properties>"
 )
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE, _FEW_ROWS = 100_000, 64
 _ROW = re.compile(r'<row r="(\d+)"([^>]*?)(?:/>|>(.*?)</row>)', re.S)
-_CELL = re.compile(r'<c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*?(?:/>|>(.*?)</c>)', re.S)
+CELL = re.compile(r'<c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*?(?:/>|>(.*?)</c>)', re.S)
 _FORMULA = re.compile(r"<f[ >].*</f>", re.S)
-
-Pieces = NDArray[np.object_]
 
 
 class Filling(NamedTuple):
@@ -39,139 +38,152 @@ class Filling(NamedTuple):
     styles: NDArray[Any]
 
 
-def fill(skeleton: bytes, fillings: Sequence[Filling], sheets: Sequence[str], *, compress: bool) -> bytes:
-    """The workbook that openpyxl saved, with these values in its cells."""
-    parts = {f"xl/worksheets/sheet{number}.xml": title for number, title in enumerate(sheets, 1)}
-    result = io.BytesIO()
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with (
-        zipfile.ZipFile(io.BytesIO(skeleton)) as source,
-        zipfile.ZipFile(result, "w", method, compresslevel=1) as target,
-    ):
-        for name in source.namelist():
-            own = [filling for filling in fillings if filling.area.sheet == parts.get(name)]
-            with target.open(name, "w") as member:
-                if not own:
-                    member.write(_SIGNATURE if name == "docProps/app.xml" else source.read(name))
-                    continue
-                for chunk in _filled_sheet(source.read(name).decode(), own):
-                    member.write(chunk.encode())
-    return result.getvalue()
+class Template:
+    """A workbook as openpyxl saved it, taken apart once so that it can be filled many times."""
+
+    def __init__(self, saved: bytes, titles: Sequence[str]) -> None:
+        with zipfile.ZipFile(io.BytesIO(saved)) as archive:
+            self._parts = {name: archive.read(name) for name in archive.namelist()} | {
+                "docProps/app.xml": _SIGNATURE
+            }
+        names = {f"xl/worksheets/sheet{number}.xml": title for number, title in enumerate(titles, 1)}
+        self._sheets = {name: _Sheet(title, self._parts[name].decode()) for name, title in names.items()}
+
+    def filled(self, fillings: Sequence[Filling], *, is_draft: bool) -> bytes:
+        """A draft is only for an engine, so it has no labels and is not compressed."""
+        result, method = io.BytesIO(), zipfile.ZIP_STORED if is_draft else zipfile.ZIP_DEFLATED
+        with zipfile.ZipFile(result, "w", method, compresslevel=1) as archive:
+            for name, content in self._parts.items():
+                with archive.open(name, "w") as member:
+                    if sheet := self._sheets.get(name):
+                        own = [filling for filling in fillings if filling.area.sheet == sheet.title]
+                        _write_while_making(member, sheet.chunks(own, with_labels=not is_draft))
+                    else:
+                        member.write(content)
+        return result.getvalue()
 
 
-def _filled_sheet(xml: str, fillings: Sequence[Filling]) -> Iterator[str]:
-    start, end = xml.index("<sheetData>") + len("<sheetData>"), xml.index("</sheetData>")
-    row_details, cells = {}, {}
-    for row in _ROW.finditer(xml, start, end):
-        row_details[int(row[1])] = row[2]
-        for cell in _CELL.finditer(row[3] or ""):
-            cells[int(row[1]), column_number(cell[1])] = cell[0]
-    height = max(*row_details, *(filling.area.last_row for filling in fillings))
-    width = max(*(column for _, column in cells), *(filling.area.last_column for filling in fillings))
-    sheet = Area(fillings[0].area.sheet, 1, 1, height, width)
-    for area, contents, _ in fillings:
-        for (down, across), text in contents.texts.items():
-            place = area.row + down, area.column + across
-            cells[place] = _formula_in(cells.get(place, "")) + "\0" + text
-    by_row: dict[int, list[tuple[int, str]]] = {}
-    for (row_number, column), content in cells.items():
-        by_row.setdefault(row_number, []).append((column, content))
-
-    yield re.sub(r'<dimension ref="[^"]*"', f'<dimension ref="{sheet.cells()}"', xml[:start])
-    step = max(_CELLS_AT_ONCE // width, 1)
-    for top in range(0, height, step):
-        band = sheet.part(top, 0, min(step, height - top), width)
-        yield _band_xml(band, fillings, by_row, row_details)
-    yield xml[end:]
+def _write_while_making(member: IO[bytes], chunks: Iterator[str]) -> None:
+    """zlib lets other threads run, so a large chunk is compressed while the next is being made."""
+    with ThreadPoolExecutor(1) as compressor:
+        pending = None
+        for chunk in map(str.encode, chunks):
+            if pending:
+                pending.result()
+            pending = compressor.submit(member.write, chunk) if len(chunk) > _CELLS_AT_ONCE else None
+            if not pending:
+                member.write(chunk)
+        if pending:
+            pending.result()
 
 
-def _band_xml(
-    band: Area,
-    fillings: Sequence[Filling],
-    special: Mapping[int, list[tuple[int, str]]],
-    row_details: Mapping[int, str],
-) -> str:
-    """Some whole rows. Five pieces of text make a cell, so that numpy does the looping."""
-    rows = range(band.row, band.last_row + 1)
-    numbers = np.array(list(map(str, rows)), dtype=object)
-    lines: Pieces = np.full((band.height, band.width + 2, 5), "", dtype=object)
-    lines[:, 0, 0], lines[:, 0, 1], lines[:, 0, 2], lines[:, -1, 0] = '<row r="', numbers, '">', "</row>"
-    pieces = lines[:, 1:-1]
-    for area, contents, styles in fillings:
-        if not (shared := area.overlap(band)):
-            continue
-        window, own = area.window(shared), pieces[band.window(shared)]
-        values = contents.numbers[window]
-        openings = np.array([f'" s="{style}"><v>' for style in styles.ravel().tolist()], dtype=object)
-        own[..., 0] = [f'<c r="{column_letters(n)}' for n in range(shared.column, shared.last_column + 1)]
-        own[..., 1] = numbers[band.window(shared)[0], None]
-        own[..., 2] = np.broadcast_to(openings.reshape(styles.shape), area.shape)[window]
-        own[..., 3] = np.array(_decimal_texts(values), dtype=object).reshape(shared.shape)
-        own[..., 4] = "</v></c>"
-        for down, across in np.argwhere(np.isnan(values)).tolist():
-            own[down, across, 2:] = own[down, across, 2].removesuffix("><v>"), "", "/>"
-    for down, row in enumerate(rows):
-        if row_details.get(row):
-            lines[down, 0, 2] = f'"{row_details[row]}>'
-        for column, content in special.get(row, ()):
-            _merge(pieces[down, column - 1], content)
-    return "".join(lines.ravel().tolist())
+class _Sheet:
+    def __init__(self, title: str, xml: str) -> None:
+        start, end = xml.index("<sheetData>") + len("<sheetData>"), xml.index("</sheetData>")
+        self.title, self._head, self._tail = title, xml[:start], xml[end:]
+        self._heights: dict[int, str] = {}
+        self._labels: dict[int, dict[int, str]] = {}
+        self._formulas: dict[tuple[int, int], str] = {}
+        for row in _ROW.finditer(xml, start, end):
+            number = int(row[1])
+            self._heights[number], self._labels[number] = row[2], {}
+            for cell in CELL.finditer(row[3] or ""):
+                if formula := _FORMULA.search(cell[0]):
+                    self._formulas[number, column_number(cell[1])] = formula[0]
+                else:
+                    self._labels[number][column_number(cell[1])] = cell[0]
+
+    def chunks(self, fillings: Sequence[Filling], with_labels: bool) -> Iterator[str]:
+        """Rows with labels, formulas or text are made cell by cell, and the runs between them in bulk."""
+        rows = {number: dict(cells) if with_labels else {} for number, cells in self._labels.items()}
+        for area, contents, styles in fillings:
+            is_mixed = area.height <= _FEW_ROWS or len(styles) > 1
+            odd = (
+                range(area.height)
+                if is_mixed
+                else np.flatnonzero(np.isnan(contents.numbers).any(axis=1)).tolist()
+            )
+            for down in odd:
+                rows.setdefault(area.row + down, {})
+        numbers = sorted(rows)
+        for filling in fillings:
+            area = filling.area
+            self._fill_cells(
+                filling,
+                numbers[bisect_left(numbers, area.row) : bisect_left(numbers, area.last_row + 1)],
+                rows,
+            )
+
+        height = max([*numbers, *(each.area.last_row for each in fillings)])
+        width = max(
+            [
+                *(max(cells, default=1) for cells in rows.values()),
+                *(each.area.last_column for each in fillings),
+            ]
+        )
+        pieces = [
+            re.sub(
+                r'<dimension ref="[^"]*"',
+                f'<dimension ref="{Area("", 1, 1, height, width).cells()}"',
+                self._head,
+            )
+        ]
+        long = sorted(
+            (each for each in fillings if each.area.height > _FEW_ROWS), key=lambda each: each.area.column
+        )
+        ends = {edge for each in long for edge in (each.area.row, each.area.last_row + 1)}
+        for top, stop in pairwise(sorted({*rows, *(number + 1 for number in rows), *ends})):
+            if top in rows:
+                cells = "".join(xml for _, xml in sorted(rows[top].items()))
+                pieces.append(f'<row r="{top}"{self._heights.get(top, "")}>{cells}</row>')
+            elif spanning := [each for each in long if each.area.row <= top <= each.area.last_row]:
+                yield "".join(pieces)
+                yield from _plain_rows(spanning, top, stop)
+                pieces = []
+        yield "".join(pieces) + self._tail
+
+    def _fill_cells(
+        self, filling: Filling, numbers: Sequence[int], rows: Mapping[int, dict[int, str]]
+    ) -> None:
+        area, contents, styles = filling
+        downs = [number - area.row for number in numbers]
+        values, style_rows = iter(decimal_texts(contents.numbers[downs])), styles.tolist()
+        letters = list(map(column_letters, range(area.column, area.last_column + 1)))
+        for number, down in zip(numbers, downs, strict=True):
+            cells, own_styles = rows[number], cycle(style_rows[down % len(style_rows)])
+            for across, (letter, style, value) in enumerate(zip(letters, own_styles, values, strict=False)):
+                formula = self._formulas.get((number, area.column + across), "")
+                if value != "null":
+                    inside = f">{formula}<v>{value}</v>"
+                elif formula or (down, across) in contents.texts:
+                    inside = text_xml(contents.texts.get((down, across), ""), formula)
+                else:
+                    inside = ">"
+                cells[area.column + across] = f'<c r="{letter}{number}" s="{style}"{inside}</c>'
 
 
-def _merge(cell: Pieces, content: str) -> None:
-    """Join a cell's number with what openpyxl wrote there, or with its text."""
-    if not cell[0]:
-        cell[0] = content
-        return
-    written, is_text, text = content.partition("\0")
-    formula, style = _formula_in(written), cell[2].removesuffix("><v>")
-    if is_text:
-        cell[2:] = style, _text_xml(text, formula), "</c>"
-    elif cell[3]:
-        cell[2] = f"{style}>{formula}<v>"
-    elif formula:
-        cell[2:] = style, f' t="str">{formula}<v></v>', "</c>"
+def _plain_rows(fillings: Sequence[Filling], top: int, stop: int) -> Iterator[str]:
+    """Rows of nothing but numbers, from one pattern with # for the row's number."""
+    cells = [
+        f'<c r="{column_letters(column)}#" s="{style}"><v>%s</v></c>'
+        for area, _, styles in fillings
+        for column, style in zip(range(area.column, area.last_column + 1), cycle(styles[0].tolist()))
+    ]
+    pattern, step = f'<row r="#">{"".join(cells)}</row>'.split("#"), _CELLS_AT_ONCE // len(cells) + 1
+    for first in range(top, stop, step):
+        last = min(first + step, stop)
+        values = np.hstack([grid.numbers[first - area.row : last - area.row] for area, grid, _ in fillings])
+        yield "".join([str(row).join(pattern) for row in range(first, last)]) % tuple(decimal_texts(values))
 
 
-def _formula_in(xml: str) -> str:
-    found = _FORMULA.search(xml)
-    return found[0] if found else ""
-
-
-def _text_xml(text: str, formula: str = "") -> str:
+def text_xml(text: str, formula: str = "") -> str:
     if text in ERRORS:
         return f' t="e">{formula}<v>{text}</v>'
     return f' t="str">{formula}<v>{escape(text, quote=False)}</v>'
 
 
-def _decimal_texts(values: NDArray[Any]) -> list[str]:
+def decimal_texts(values: NDArray[Any]) -> list[str]:
     """The shortest decimals that read back as the same doubles."""
-    flat = np.ascontiguousarray(values).ravel()
+    flat = np.ascontiguousarray(values, dtype=float).ravel()
     listed = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
     return (listed + ",").replace(".0,", ",").split(",")[:-1]
-
-
-def copy_with_edits(source: Path, edits: Mapping[Area, Grid], destination: Path) -> None:
-    """Copy a workbook saved by any program, with new contents in cells that already exist."""
-    package = Package(source)
-    changes: dict[str, dict[tuple[str, str], str]] = {}
-    for area, contents in edits.items():
-        sheet = changes.setdefault(package.sheet_parts[area.sheet], {})
-        for index, number in enumerate(_decimal_texts(contents.numbers)):
-            down, across = divmod(index, area.width)
-            text = contents.texts.get((down, across))
-            place = column_letters(area.column + across), str(area.row + down)
-            sheet[place] = f"><v>{number}</v>" if text is None else _text_xml(text)
-
-    with zipfile.ZipFile(destination, "w") as target:
-        for name in package.part_names:
-            content = package.part(name)
-            target.writestr(name, _edited(content.decode(), changes[name]) if name in changes else content)
-
-
-def _edited(xml: str, changes: Mapping[tuple[str, str], str]) -> str:
-    def replace(cell: re.Match[str]) -> str:
-        change = changes.get((cell[1], cell[2]))
-        return f'<c r="{cell[1]}{cell[2]}"{change}</c>' if change else cell[0]
-
-    return _CELL.sub(replace, xml)

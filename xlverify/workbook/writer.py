@@ -23,14 +23,15 @@ from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.canvas import Canvas
 from xlverify.workbook.formulas import area_of, formula
 from xlverify.workbook.looks import BAD, GOOD, Palette
-from xlverify.workbook.store import Filling, fill
+from xlverify.workbook.store import Filling, Template
+
+_CORNER = 60
 
 
 class Skeleton:
     """A workbook with its labels, formulas, names and charts, and no numbers yet."""
 
     def __init__(self, derivation: Derivation, title: str, entries: Mapping[str, Any] | None) -> None:
-        self.derivation = derivation
         self.areas: dict[str, Area] = {}
         self._book = book = Workbook()
         book.remove(book.worksheets[0])
@@ -56,8 +57,10 @@ class Skeleton:
 
         saved = io.BytesIO()
         ExcelWriter(book, zipfile.ZipFile(saved, "w")).save()
-        self._saved = saved.getvalue()
-        rules.enforce(self._saved)
+        rules.enforce(saved.getvalue())
+        self._template = Template(saved.getvalue(), book.sheetnames)
+        # The formulas alone, for an engine to be given the inputs.
+        self.draft = self._draft(derivation)
 
     def _new_canvas(self, key: str) -> Canvas:
         self._canvases.append(
@@ -110,40 +113,50 @@ class Skeleton:
             self._name(record.NAME, canvas.area(row, 1, len(rows), 2))
         canvas.print_on_page_width(row + len(rows), 2, wide=False)
 
-    def draft(self, inputs: Values) -> bytes:
-        """The workbook for an engine to calculate. Every formula cell holds a zero for now."""
-        results = {}
-        for name, block in self.derivation.blocks.items():
-            if block.parts:
-                numbers = np.full(block.shape, np.nan) if block.constants is None else block.constants.copy()
-                for part in block.parts:
-                    numbers[part.cells.window] = 0
-                results[name] = Grid(numbers)
-        return self._filled(inputs, results, is_final=False)
-
-    def finished(self, inputs: Values, read: Callable[[Area], Grid]) -> bytes:
-        """The workbook with an engine's result stored in every formula cell."""
-        results = {
-            name: read(self.areas[name]) for name, block in self.derivation.blocks.items() if block.parts
-        }
-        return self._filled(inputs, results, is_final=True)
-
-    def _filled(self, inputs: Values, results: Mapping[str, Grid], is_final: bool) -> bytes:
+    def _draft(self, derivation: Derivation) -> bytes:
         fillings = []
-        for name, block in self.derivation.blocks.items():
-            if block.role == "spare":
-                continue
+        for name, block in derivation.blocks.items():
             if block.parts:
-                contents = results[name]
-            else:
-                given = inputs.get(name, block.constants)
-                contents = Grid.from_codes(
-                    np.full(block.shape, np.nan) if given is None else given, block.levels
+                # IronCalc follows a reference into an array only if the cell exists. No range starts further in.
+                corner = self.areas[name].part(0, 0, *(min(size, _CORNER) for size in block.shape))
+                anchors = [
+                    part.cells for part in block.parts if max(part.cells.row, part.cells.column) >= _CORNER
+                ]
+                for area in [corner, *(area_of(cells, self.areas) for cells in anchors)]:
+                    fillings.append(Filling(area, Grid(np.zeros(area.shape)), np.zeros((1, 1), dtype=int)))
+        return self._template.filled(fillings, is_draft=True)
+
+    def given_cells(self, derivation: Derivation, inputs: Values) -> dict[Area, Grid]:
+        """What to type into the draft: the inputs, and every other number that is not a formula's."""
+        given = {}
+        for name, block in derivation.blocks.items():
+            values = inputs.get(name, block.constants) if block.is_given else block.constants
+            if values is not None:
+                # The ones of a design matrix are all that it has to be given.
+                width = (
+                    max([0, *(np.flatnonzero(~np.isnan(values).all(axis=0)) + 1).tolist()])
+                    if not block.is_given
+                    else block.shape[1]
                 )
-            styles = self._palette.for_values(block, contents.numbers if is_final else np.zeros((1, 1)))
-            fillings.append(Filling(self.areas[name], contents, styles))
-        for canvas in self._canvases if is_final else ():
+                if width:
+                    given[self.areas[name]._replace(width=width)] = Grid.from_codes(
+                        values[:, :width], block.levels
+                    )
+        return given
+
+    def finished(
+        self, derivation: Derivation, given: Mapping[Area, Grid], read: Callable[[Area], Grid]
+    ) -> bytes:
+        """The workbook with an engine's result stored in every formula cell."""
+        fillings = []
+        for name, block in derivation.blocks.items():
+            area = self.areas[name]
+            area = area._replace(width=area.width - block.encloses.shape[1]) if block.encloses else area
+            if area.width and not block.watches:
+                contents = read(area) if block.parts else given.get(area) or Grid(np.full(area.shape, np.nan))
+                fillings.append(Filling(area, contents, self._palette.for_values(block, contents.numbers)))
+        for canvas in self._canvases:
             for area, look in canvas.counters:
                 counter = np.arange(1.0, area.height * area.width + 1).reshape(area.shape)
                 fillings.append(Filling(area, Grid(counter), self._palette.plain(look)))
-        return fill(self._saved, fillings, self._book.sheetnames, compress=is_final)
+        return self._template.filled(fillings, is_draft=False)
