@@ -56,7 +56,7 @@ def address(block):
 
 
 def filled(variant, path, formulas):
-    """The handout with each step entered as an array formula, or by a function of (book, block, key's values)."""
+    """The handout with each step as an array formula, or filled by a function of (book, block, values)."""
 
     def fill(book):
         for name, how in formulas.items():
@@ -166,6 +166,15 @@ MISTAKES = [
     ("normal", "fitted", "MMULT(X_b,theta)*1.00001", "wrong-value"),
     ("ridge", "XtX_ridge", "XtX+alpha", "penalty-everywhere"),
     ("ridge", "XtX_ridge", "XtX+alpha*_xlfn.MUNIT(3)", "penalized-intercept"),
+    ("ridge", "XtX_ridge", "XtX+penalty", "no-penalty"),
+    ("ridge", "XtX_inv", "MINVERSE(XtX)", "no-penalty"),
+    ("descent", "theta", "theta_start-gradient", "no-learning-rate"),
+    (
+        "normal",
+        "X_b",
+        each_cell(lambda b, row, column, _: data_cell(b, row, column - 1) if column else None),
+        "no-intercept",
+    ),
     ("ridge", "XtX_ridge", "XtX+30*penalty", "pasted-value"),
     ("descent", "gradient", "MMULT(TRANSPOSE(X_b),epoch_errors)", "missing-factor"),
     ("descent", "theta", "theta_start+learning_rate*gradient", "wrong-sign"),
@@ -347,6 +356,43 @@ def test_a_whole_class(classes, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(marking, "SECONDS", 0.01)
     assert "still being calculated" in cli("grade", assignment.folder, inbox).out
     assert Path("output/gradebook.csv").read_text() == "my own marks"
+
+
+def test_a_pasted_copy_of_y_costs_once(classes, tmp_path):
+    variant = classes["normal"].variants[0]
+
+    def paste(book):
+        for row, value in enumerate(stored(variant.handout, "y_data").ravel(), 1):
+            book["Steps"][f"AZ{row}"] = value
+
+    work = filled(
+        variant,
+        tmp_path / "a.xlsx",
+        CHAIN | {"theta": "MMULT(X_pinv,AZ1:AZ12)", "residuals": "AZ1:AZ12-fitted"},
+    )
+    result = marked(classes["normal"], edited(work, work, paste))
+    assert [(finding.step, finding.code) for finding in result.findings] == [("theta", "pasted-value")]
+
+
+def test_whose_file_it_is(tmp_path):
+    roster = {"id": ["101", "2027", "303", "404"], "name": ["Ann Lee", "Bo Kim", "김철수", "Di Wu"]}
+    ann, bo, _, di = xlverify.assign("three-points", roster=roster, out=tmp_path / "class").variants
+    inbox = tmp_path / "inbox"
+    for source, name in [
+        (ann, "spring 2027 101.xlsx"),
+        (bo, "Bo Kim_55_file/hw.xlsx"),
+        (ann, "김철수_56_file/101.xlsx"),
+    ]:
+        (inbox / name).parent.mkdir(exist_ok=True)
+        shutil.copy(source.key, inbox / name)
+    edited(di.key, inbox / "damaged.xlsx", lambda book: book.defined_names.pop("XtX"))
+    book = xlverify.grade(tmp_path / "class", inbox, out=tmp_path)
+    assert [(grade.id, grade.file_name, codes(grade)) for grade in book.grades] == [
+        ("101", "spring 2027 101.xlsx", []),
+        ("2027", "Bo Kim_55_file/hw.xlsx", []),
+        ("303", "김철수_56_file/101.xlsx", ["other-data"]),
+        ("404", "damaged.xlsx", ["could-not-check"]),
+    ]
 
 
 def test_inserted_rows(classes, tmp_path):

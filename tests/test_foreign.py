@@ -4,10 +4,11 @@ import numpy as np
 import openpyxl
 import pytest
 import statsmodels.api as sm
-from books import codes, saved_by_libreoffice, stored, with_parts_changed
+from books import codes, edited, saved_by_libreoffice, stored, with_parts_changed
 from conftest import SHARED
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.worksheet.table import Table
 
 import xlverify
 from xlverify.foreign.inspection import inspect
@@ -24,6 +25,16 @@ CHAIN = {
     "E8:F9": "=MINVERSE(E5:F6)",
     "E11:O12": "=MMULT(E8:F9,E2:O3)",
     "E14:E15": "=MMULT(E11:O12,C2:C12)",
+}
+SUMS = {"E5": "=COUNT(B2:B12)", "F5": "=SUM(B2:B12)", "E6": "=F5", "F6": "=SUMSQ(B2:B12)"}
+SUMS |= {"H5": "=SUM(C2:C12)", "H6": "=SUMPRODUCT(B2:B12,C2:C12)", "E8:E9": "=MMULT(MINVERSE(E5:F6),H5:H6)"}
+ADJUGATE = {
+    "E8:F9": None,
+    "H8": "=E5*F6-F5*E6",
+    "E8": "=F6/H8",
+    "F8": "=-F5/H8",
+    "E9": "=-E6/H8",
+    "F9": "=E5/H8",
 }
 
 
@@ -87,6 +98,27 @@ SOUND = {
         [{"E2": "=INDEX(LINEST(C2:C12,B2:B12),1)", "E3": "=INDEX(LINEST(C2:C12,B2:B12),1,2)"}],
         [],
     ),
+    "sums alone": ([SUMS], []),
+    "inverse by hand": ([CHAIN, ADJUGATE], []),
+    "answer by index": (
+        [CHAIN, {"E14:E15": None}, {f"E{13 + at}": f"=INDEX(MMULT(E11:O12,C2:C12),{at},1)" for at in (1, 2)}],
+        [],
+    ),
+    "answer by sumproduct": (
+        [
+            CHAIN,
+            {"E14:E15": None, "E17:O17": "=TRANSPOSE(C2:C12)"},
+            {f"E{14 + at}": f"=SUMPRODUCT(E{11 + at}:O{11 + at},E17:O17)" for at in (0, 1)},
+        ],
+        [],
+    ),
+    "iferror": ([CHAIN, {"E8:F9": '=IFERROR(MINVERSE(E5:F6),"")'}], []),
+    "let": ([{"E2:E3": f"=_xlfn.LET(_xlpm.X,A2:B12,_xlpm.y,C2:C12,{nested('_xlpm.X', '_xlpm.y')[1:]})"}], []),
+    "a prediction below": ([CHAIN, {"A13": 1, "B13": 10, "C13": "=E14+E15*B13"}], []),
+    "numbers as headers": ([CHAIN, {"A1": 0, "B1": 1, "C1": 2}], []),
+    "years as headers": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "B1": 2020, "C1": 2021}], []),
+    "both directions": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "E4:F4": "=LINEST(B2:B12,C2:C12)"}], []),
+    "the next block's label": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "E3": "intercept"}], []),
     "pasted transpose": ([CHAIN, {"E2:O3": X.T}], ["pasted-value"]),
     "pasted inverse": ([CHAIN, {"E8:F9": np.linalg.inv(X.T @ X)}], ["pasted-value"]),
     "pasted pseudo-inverse": ([CHAIN, {"E11:O12": np.linalg.pinv(X)}], ["pasted-value"]),
@@ -123,6 +155,15 @@ SLIPS = [
     ("missing-inverse", CHAIN | {"E8:F9": "=1/E5:F6"}),
     ("missing-inverse", CHAIN | {"E8:F9": "=E5:F6^-1"}),
     ("missing-inverse", CHAIN | {"E11:O12": "=MMULT(E5:F6,E2:O3)"}),
+    ("missing-inverse", CHAIN | {"E8:F9": None, "E8": "=1/E5", "F8": "=1/F5", "E9": "=1/E6", "F9": "=1/F6"}),
+    ("missing-inverse", CHAIN | ADJUGATE | {"F8": "=F5/H8", "E9": "=E6/H8"}),
+    ("missing-inverse", CHAIN | {"Q2:Q3": "=MMULT(E2:O3,C2:C12)", "E14:E15": "=Q2:Q3/E5:F6"}),
+    ("no-intercept", CHAIN | {"A7": 11}),
+    ("short-range", {place: formula.replace("12", "11") for place, formula in SUMS.items()}),
+    ("stale-value", CHAIN | {"E8:F9": np.linalg.inv(X.T @ X), "B5": 60}),
+    ("stale-value", CHAIN | {"E14:E15": THETA[:, None], "C5": y[3] + 2}),
+    ("reversed-coefficients", {"E1": "const", "F1": "x", "E2:F2": "=LINEST(C2:C12,B2:B12)"}),
+    ("reversed-coefficients", {"E2:F2": "=LINEST(C2:C12,B2:B12)", "H2:H12": "=E2+F2*B2:B12"}),
     ("not-array-entered", CHAIN | {"E14:E15": None, "E14": "=MMULT(E11:O12,C2:C12)"}),
     ("not-array-entered", CHAIN | {"E8:F9": None, "E8": "=MINVERSE(E5:F6)"}),
     ("reversed-coefficients", {"E1": "Intercept", "F1": "Slope", "E2:F2": "=LINEST(C2:C12,B2:B12)"}),
@@ -139,6 +180,31 @@ SLIPS = [
 def test_slips(by_hand, code, cells):
     result = checked(by_hand(cells))
     assert (result.verdict, codes(result)[0]) == ("mismatch", code), result.findings
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        {"E4:F4": "=LINEST(C9:C12,B9:B12)"},
+        {"E4:F4": "=LINEST(C2:C12,B2:B12)"},
+        {"E1": "Training data"},
+        {f"D{row}": "boy" if row < 9 else "girl" for row in range(2, 13)},
+    ],
+    ids=["the rest fitted", "the whole fitted", "a split", "groups"],
+)
+def test_a_subset_may_be_meant(by_hand, cue):
+    subset = {"E2:F2": "=LINEST(C2:C8,B2:B8)"}
+    assert checked(by_hand(subset)).verdict == "mismatch"
+    result = checked(by_hand(subset, cue))
+    assert (result.verdict, set(codes(result))) == ("verified", {"short-range"})
+
+
+def test_references_to_a_table(by_hand):
+    path = by_hand({"E2:E3": nested("Points[[one]:[x]]", "Points[y]")})
+    result = checked(
+        edited(path, path, lambda book: book.active.add_table(Table(displayName="Points", ref="A1:C12")))
+    )
+    assert result.verdict == "verified" and result.theta == pytest.approx(THETA)
 
 
 def test_a_short_range_is_put_into_words(by_hand, tmp_path, engine):
@@ -162,7 +228,8 @@ def test_a_rounded_step_spoils_theta(by_hand):
         CHAIN | {"E8:F9": "=MINVERSE(E5:F6+{0,0;0,2})"},
         CHAIN | {"E5:F6": X.T @ X + np.diag([0, 2])},
         {
-            "E2:E3": "=MMULT(MINVERSE(MMULT(TRANSPOSE(A2:B12*B2:B12),A2:B12)),MMULT(TRANSPOSE(A2:B12*B2:B12),C2:C12))"
+            "E2:E3": "=MMULT(MINVERSE(MMULT(TRANSPOSE(A2:B12*B2:B12),A2:B12)),"
+            "MMULT(TRANSPOSE(A2:B12*B2:B12),C2:C12))"
         },
         {"H2": np.ones((2, 1)), "E2:E3": "=MMULT(TRANSPOSE(A2:B12),MMULT(A2:B12,H2:H3)-C2:C12)"},
         {

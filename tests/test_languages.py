@@ -46,8 +46,11 @@ def test_every_key_that_the_code_names_is_in_the_catalogue():
 
 
 def test_no_particle_has_to_agree_with_a_placeholder():
-    """Whether 이 or 가 is right depends on the last sound of a value that is not known yet."""
-    particle = re.compile(r"\}[\"')]?(이|가|은|는|을|를|와|과|으?로)(?![가-힣])")
+    """Whether 이 or 가 is right depends on the last sound of a value that is not known yet.
+
+    After brackets, the particle agrees with the word before them.
+    """
+    particle = re.compile(r"\}[\"']?(이|가|은|는|을|를|와|과|으?로)(?![가-힣])")
     assert [key for key, words in catalogue("ko").items() if particle.search(words)] == []
 
 

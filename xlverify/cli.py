@@ -101,7 +101,7 @@ def _on_each_file(command: str) -> Callable[[Options, bool], Outcome]:
             pages.append(result.html)
             if as_json:
                 console.show_json(result.as_json())
-            elif len(files) == 1 or result.problems:
+            elif len(files) == 1 or result.problems or result.theta is None:
                 console.show_summary(result)
             else:
                 console.show_verdict(result, result.html)

@@ -89,9 +89,11 @@ def show_summary(result: "Verification") -> None:
 
 
 def show_gradebook(book: "Gradebook") -> None:
-    show(say("classroom.summary", graded=len(book.graded), rows=len(book.grades), mean=book.mean))
+    show(book.summary)
     show_table([(say("cli.gradebook"), str(book.csv)), (say("cli.report"), str(book.html))])
-    notes = [f"{grade.id or grade.file}: {note.message}" for grade in book.grades for note in grade.notes]
+    notes = [
+        f"{grade.id or grade.file_name}: {note.message}" for grade in book.grades for note in grade.notes
+    ]
     _show_findings(notes)
 
 

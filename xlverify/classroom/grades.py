@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from xlverify.findings import Finding
+from xlverify.text import say
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Grade:
     id: str | None
     name: str
     file: Path | None
+    # The file's path from the folder that was graded.
+    file_name: str
     status: Literal["graded", "missing", "could-not-check"]
     # Whether each step earned its mark. Empty unless it was graded.
     marks: Mapping[str, bool] = field(default_factory=dict)
@@ -59,12 +62,18 @@ class Gradebook:
         return sum(grade.score for grade in self.graded) / (len(self.graded) or 1)
 
     @property
+    def summary(self) -> str:
+        counts = Counter(grade.status for grade in self.grades)
+        others = {"unchecked": counts["could-not-check"], "missing": counts["missing"]}
+        return say("classroom.summary", graded=counts["graded"], mean=self.mean, **others)
+
+    @property
     def commonest(self) -> list[tuple[tuple[str, str], int]]:
-        """Each (step, mistake) with the number of submissions that have it."""
+        """Each (step, mistake) with the number of submissions that have it. Empty steps come last."""
         lost = [
             (each.step, each.code)
             for grade in self.graded
             for each in grade.findings
             if each.step and not grade.marks[each.step]
         ]
-        return Counter(lost).most_common()
+        return sorted(Counter(lost).most_common(), key=lambda entry: entry[0][1] == "not-attempted")

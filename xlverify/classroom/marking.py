@@ -6,10 +6,11 @@ So any route is accepted, a slip costs once, and a typed number earns nothing.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,8 @@ from xlverify import engines
 from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
-from xlverify.checks.structure import finding_at
 from xlverify.classroom.mistakes import Attempt, is_close
-from xlverify.engines.protocol import EngineError
+from xlverify.engines.protocol import Calculation, EngineError
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.foreign.book import Book
@@ -41,69 +41,110 @@ class Marked:
     findings: list[Finding]
 
 
+class Unmarked(NamedTuple):
+    named: str
+    reason: str
+
+
 @cache
 def exercise_of(entries: str, lang: str) -> Exercise:
     return Exercise(Recipe.from_json(json.loads(entries)))
 
 
-def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> Marked:
+def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> Marked | Unmarked:
     """`sample` is any student's data, from which the unseen data is made."""
-    exercise = exercise_of(entries, language())
-    blocks, tasks = exercise.derivation.blocks, exercise.tasks
     package = Package(path, LARGEST_UNPACKED)
     package.require_at_most(MOST_CELLS)
-    given = [block for block in blocks.values() if block.is_essential]
-    constants = [block for block in blocks.values() if block.name == "penalty"]
-    areas = {block.name: _locate(package, block) for block in (*given, *constants, *tasks)}
-
-    random = np.random.default_rng(0)
-    first = {block.name: sample.get(block.name, block.constants) for block in given}
-    unseen = {
-        block.name: block.nudge(np.asarray(first[block.name]), random) for block in given if block.nudge
-    }
-    truth = exercise.derivation.preview_values([block.name for block in (*constants, *tasks)], unseen)
-    edits = [
-        {
-            areas[block.name]: Grid.from_codes(truth[block.name], block.levels)
-            for block in (*given, *constants)
-        }
-    ]
-    edits += [{areas[task.name]: Grid(truth[task.name])} for task in tasks[:-1]]
+    named = _named(package)
     try:
-        calculations = engines.load(engine)(path, [{}, *edits])
-        read = next(calculations).read
-        data = {block.name: read(areas[block.name]).codes(block.levels) for block in given}
-        submitted = {task.name: read(areas[task.name]) for task in tasks}
-        read = next(calculations).read
-        wrong = {
-            task.name: grid
-            for task in tasks
-            if not is_close((grid := read(areas[task.name])).numbers, truth[task.name])
-        }
-        for task in tasks[1:]:
-            if not set(wrong) & {later.name for later in tasks[tasks.index(task) :]}:
-                break
-            grid = next(calculations).read(areas[task.name])
-            if wrong.pop(task.name, None) and not is_close(grid.numbers, truth[task.name]):
-                wrong[task.name] = grid
-    except EngineError as error:
-        raise InputError(str(error)) from None
+        return _Marking(package, exercise_of(entries, language()), sample, engine).result(named)
+    except (InputError, EngineError) as error:
+        return Unmarked(named, str(error))
 
-    book, marks, findings = Book(package), {task.name: True for task in tasks}, []
-    own_truth = exercise.derivation.preview_values(list(marks), data) if wrong else {}
-    for task in (task for task in tasks if task.name in wrong):
-        attempt = Attempt(
-            book, task, areas, truth, wrong[task.name], submitted[task.name], own_truth[task.name]
+
+class _Marking:
+    def __init__(
+        self, package: Package, exercise: Exercise, sample: Mapping[str, Array], engine: str
+    ) -> None:
+        self.book, self.engine = Book(package), engines.load(engine)
+        self.derivation, self.tasks = exercise.derivation, exercise.tasks
+        blocks = self.derivation.blocks.values()
+        self.given = [block for block in blocks if block.is_essential]
+        constants = [block for block in blocks if block.name == "penalty"]
+        self.areas = {block.name: _locate(package, block) for block in (*self.given, *constants, *self.tasks)}
+        random = np.random.default_rng(0)
+        unseen = {
+            block.name: block.nudge(np.asarray(sample.get(block.name, block.constants)), random)
+            for block in self.given
+            if block.nudge
+        }
+        self.truth = self.derivation.preview_values(
+            [block.name for block in (*constants, *self.tasks)], unseen
         )
-        if attempt.is_beyond_the_engine():
-            message = say("classroom.from_stored", step=task.title, place=areas[task.name])
-            findings.append(
-                finding_at(areas[task.name], "checked-from-stored", message, task.name, "verified")
+        self.new_data = {
+            self.areas[block.name]: Grid.from_codes(self.truth[block.name], block.levels)
+            for block in (*self.given, *constants)
+        }
+
+    def result(self, named: str) -> Marked:
+        calculations = self._calculations({}, self.new_data)
+        read = next(calculations).read
+        data = {block.name: read(self.areas[block.name]).codes(block.levels) for block in self.given}
+        submitted = {task.name: read(self.areas[task.name]) for task in self.tasks}
+        wrong = self._wrong_steps(calculations)
+        own_truth = self.derivation.preview_values(list(submitted), data) if wrong else {}
+        attempts = [
+            Attempt(
+                self.book,
+                task,
+                self.areas,
+                self.truth,
+                wrong[task.name],
+                submitted[task.name],
+                own_truth[task.name],
             )
-        else:
-            marks[task.name] = False
-            findings.append(attempt.finding())
-    return Marked(_named(package), data, marks, findings)
+            for task in self.tasks
+            if task.name in wrong
+        ]
+        findings = [attempt.finding() for attempt in self._copies_cost_once(attempts, own_truth)]
+        lost = {finding.step for finding in findings if finding.verdict != "verified"}
+        return Marked(named, data, {name: name not in lost for name in submitted}, findings)
+
+    def _calculations(self, *first: Mapping[Area, Grid]) -> Iterator[Calculation]:
+        """After the first edits, one more step is overwritten with right numbers each time."""
+        right_steps = [{self.areas[task.name]: Grid(self.truth[task.name])} for task in self.tasks[:-1]]
+        return self.engine(self.book.package.path, [*first, *right_steps])
+
+    def _wrong_steps(self, calculations: Iterator[Calculation]) -> dict[str, Grid]:
+        """Each step that is not right, with what it made of right inputs."""
+        names, read = [task.name for task in self.tasks], next(calculations).read
+        wrong = {
+            name: grid
+            for name in names
+            if not is_close((grid := read(self.areas[name])).numbers, self.truth[name])
+        }
+        for at, name in enumerate(names[1:], 1):
+            if not set(wrong) & set(names[at:]):
+                break
+            grid = next(calculations).read(self.areas[name])
+            if wrong.pop(name, None) and not is_close(grid.numbers, self.truth[name]):
+                wrong[name] = grid
+        return wrong
+
+    def _copies_cost_once(self, attempts: list[Attempt], own_truth: Values) -> list[Attempt]:
+        """Data that was pasted into spare cells is one slip, however many steps use it."""
+        spare = {area for attempt in attempts for area in attempt.typed_spare_ranges()}
+        copies = {
+            area: Grid(self.truth[name])
+            for area in spare
+            for name in ("X_data", "y_data", "X_b")
+            if is_close(self.book.package.stored(area).numbers, own_truth[name])
+        }
+        if not copies:
+            return attempts
+        still_wrong = self._wrong_steps(self._calculations(self.new_data | copies))
+        spared = [attempt for attempt in attempts if attempt.task.name not in still_wrong][1:]
+        return [attempt for attempt in attempts if not any(attempt is each for each in spared)]
 
 
 def _locate(package: Package, block: Block) -> Area:

@@ -60,7 +60,17 @@ class Attempt:
     def terms(self) -> list[Term]:
         return [self.book.term(formula) for formula in self.formulas[:60]]
 
-    def is_beyond_the_engine(self) -> bool:
+    def typed_spare_ranges(self) -> list[Area]:
+        """Ranges that the step uses, outside every block and without a formula."""
+        return [
+            area
+            for term in self.terms
+            for area in ranges(term)
+            if area.height <= len(self.truth["y_data"]) >= area.width
+            and not (any(map(area.overlap, self.areas.values())) or self.book.formulas_in(area))
+        ]
+
+    def _is_beyond_the_engine(self) -> bool:
         """Whether the engine gives errors where the student's own program stored the right numbers."""
         has_errors = any(text.startswith("#") for text in self.submitted.texts.values())
         refers = any(map(ranges, self.terms)) or any("LET(" in formula.text for formula in self.formulas)
@@ -76,11 +86,14 @@ class Attempt:
         )
 
     def finding(self) -> Finding:
+        if self._is_beyond_the_engine():
+            message = say("classroom.from_stored", step=self.task.title, place=self.area)
+            return finding_at(self.area, "checked-from-stored", message, self.task.name, "verified")
         code = next(self._causes())
         truth, found = self.truth[self.task.name], self.tested.numbers
         differing = np.argwhere(~(np.abs(found - truth) <= _SAME * np.abs(truth)))
         row, column = differing[0].tolist() if len(differing) else (0, 0)
-        cell, formula = self.area.part(row, column), None
+        cell = self.area.part(row, column)
         formula = self.book.formula_at(cell)
         content = (
             formula.text[:200].replace("_xlfn.", "")
@@ -88,14 +101,7 @@ class Attempt:
             else cell_content(self.submitted, (row, column))
         )
         cause = say(f"classroom.cause.{code}")
-        message = say(
-            "classroom.lost",
-            step=self.task.title,
-            name=self.task.name,
-            place=cell,
-            content=content,
-            cause=cause,
-        )
+        message = say("classroom.lost", place=cell, content=content, cause=cause)
         return finding_at(cell, code, message, self.task.name)
 
     def _typed_cells(self) -> Array:
@@ -197,12 +203,14 @@ class Attempt:
             wrong_ways += [("ones-last", np.roll(truth, -1, axis=1)), ("swapped-xy", np.c_[truth[:, :-1], y])]
             if (
                 self.task.constants is not None
-                and (np.abs(found[:, 0] - 1) > 0).all()
+                and (found[:, 0] != 1).all()
+                and not self.tested.texts
                 and not is_close(found, np.roll(truth, -1, axis=1))
             ):
                 yield "no-intercept"
         if name == "XtX_inv":
             wrong_ways += [
+                ("no-penalty", np.linalg.inv(self.truth["XtX"])),
                 ("missing-inverse", self.truth[operands[0]]),
                 ("missing-inverse", 1 / self.truth[operands[0]]),
             ]
@@ -211,6 +219,8 @@ class Attempt:
             wrong_ways += [
                 ("penalized-intercept", self.truth["XtX"] + alpha * np.eye(len(truth))),
                 ("penalty-everywhere", self.truth["XtX"] + alpha),
+                ("no-penalty", self.truth["XtX"]),
+                ("no-penalty", self.truth["XtX"] + self.truth["penalty"]),
             ]
         if name == "X_pinv":
             wrong_ways += [("missing-inverse", self.truth.get("XtX_ridge", self.truth["XtX"]) @ X.T)]
@@ -226,7 +236,11 @@ class Attempt:
             ]
             wrong_ways += [("no-intercept", np.r_[[[0]], np.linalg.lstsq(X[:, 1:], y)[0]])]
         if self.task.key == "theta_next":
-            wrong_ways += [("wrong-sign", 2 * self.truth["theta_start"] - truth)]
+            start = self.truth["theta_start"]
+            wrong_ways += [
+                ("wrong-sign", 2 * start - truth),
+                ("no-learning-rate", start - self.truth["gradient"]),
+            ]
         if name in ("gradient", "epoch_MSE"):
             wrong_ways += [("missing-factor", truth * factor) for factor in (rows / 2, rows, 0.5)]
         yield from (code for code, value in wrong_ways if is_close(found, value))

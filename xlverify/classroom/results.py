@@ -1,7 +1,7 @@
 """Write the gradebook, the class page and each student's feedback page."""
 
-from collections import Counter
 from dataclasses import replace
+from itertools import chain, count
 
 import pandas as pd
 
@@ -12,14 +12,14 @@ from xlverify.text import say
 
 
 def write_results(book: Gradebook, destination: Destination) -> Gradebook:
-    folder, taken, grades = destination.path("-feedback"), Counter[str](), []
+    folder, taken, grades = destination.path("-feedback"), set[str](), []
     destination.staged(folder).mkdir()
     for grade in book.grades:
         if grade.file:
-            stem = file_stem(grade.id or grade.file.stem)
-            while taken[stem.casefold()]:
-                stem += "+"
-            taken[stem.casefold()] += 1
+            name = file_stem(grade.id or grade.file.stem)
+            stems = chain([name], (f"{name}-{number}" for number in count(2)))
+            stem = next(each for each in stems if each.casefold() not in taken)
+            taken.add(stem.casefold())
             grade = replace(grade, feedback=folder / f"{stem}.html")
             (destination.staged(folder) / f"{stem}.html").write_bytes(
                 render("feedback.html.j2", book=book, grade=grade)
@@ -41,7 +41,7 @@ def write_results(book: Gradebook, destination: Destination) -> Gradebook:
 
 def _row(book: Gradebook, grade: Grade) -> dict[str, object]:
     """Work that could not be checked has no score, so that it is never taken for a zero."""
-    texts = {"id": grade.id or "", "name": grade.name, "file": grade.file.name if grade.file else ""}
+    texts = {"id": grade.id or "", "name": grade.name, "file": grade.file_name}
     notes = [finding.message for finding in grade.notes]
     mistakes = [
         f"{each.step}: {say(f'classroom.mistake.{each.code}')}"

@@ -18,7 +18,7 @@ _SPARE_ROWS = 15
 
 
 class Variants:
-    """Real rows if the table is large enough. Otherwise its rows moved a little, with a new y near its fit."""
+    """Real rows if the table is large enough. Else its rows moved a little, with a new y near its fit."""
 
     def __init__(self, data: Observations, rows: int, seed: int) -> None:
         self._data, self._rows, self._seed = data, rows, seed

@@ -64,7 +64,7 @@ class Book:
             model.evaluate()
 
     def _clear_formulas(self, area: Area, contents: Grid) -> None:
-        """An array formula would write over what is typed into its cells. Edits with gaps go round formulas."""
+        """An array formula would write over what is typed in its cells. Edits with gaps spare formulas."""
         is_formula = self._model.get_cell_formula
         sheet, rows = (
             self._sheets[area.sheet],

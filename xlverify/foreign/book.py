@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from xlverify.foreign.tables import SheetTable, tables_in
 from xlverify.foreign.terms import MATRIX_FUNCTIONS, Ref, Term, Unknown, calls, parse
 from xlverify.workbook.area import Area
 from xlverify.workbook.package import Package
@@ -28,6 +29,10 @@ class Book:
     @cached_property
     def _arrays(self) -> list[Formula]:
         return [formula for formula in self.formulas if formula.area.shape != (1, 1)]
+
+    @cached_property
+    def _tables(self) -> dict[str, SheetTable]:
+        return dict(tables_in(self.package))
 
     def formula_at(self, area: Area) -> Formula | None:
         """The formula that fills an area's first cell."""
@@ -75,6 +80,9 @@ class Book:
             area = area._replace(sheet=self._titles[area.sheet.casefold()])
             spilled = self.formula_at(area) if text.endswith("#") else None
             return Ref(spilled.area if spilled else area)
+        table, bracket, rest = text.partition("[")
+        if table.lower() in self._tables and (area := self._tables[table.lower()].columns(bracket + rest)):
+            return Ref(area)
         owner, _, name = text.rpartition("!")
         definitions = self.package.definitions
         meaning = definitions.get((owner.strip("'") or sheet, name.lower())) or definitions.get(

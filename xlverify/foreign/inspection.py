@@ -63,7 +63,10 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
             diagnosis, remarks = named_ranges.diagnose(book, source, areas)
             diagnoses, findings = [diagnosis], findings + remarks
         elif source:
-            diagnoses = [Diagnosis(book, source, fit) for fit in recognize(book, source)]
+            fits = recognize(book, source)
+            diagnoses = [
+                Diagnosis(book, source, fit, [each for each in fits if each is not fit]) for fit in fits
+            ]
         judged = [(diagnosis, diagnosis.findings()) for diagnosis in diagnoses]
     slips = [finding for _, own in judged for finding in own]
     # Once a slip is named, the errors that follow from it are no news.

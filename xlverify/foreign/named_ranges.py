@@ -51,14 +51,14 @@ def diagnose(book: Book, source: Source, areas: Sequence[Area]) -> tuple[Diagnos
         Data.of(Leaf(source.grid(area).numbers, area), lies_across=areas[1].width > 1) for area in areas[:2]
     )
     theta = areas[2]
-    cells = [theta.part(*divmod(at, theta.width)) for at in range(max(theta.shape))]
+    cells = theta.each_cell()
     fit = Regression(X, y, cells, adds_intercept=len(cells) > X.values.shape[1])
-    diagnosis, remarks = Diagnosis(book, source, fit), []
+    diagnosis, remarks = Diagnosis(book, source, fit, is_named=True), []
     # Nothing in X says where its intercept goes, so last is as good as first.
     for order in (
         (cells[::-1], [cells[-1], *cells[:-1]]) if fit.adds_intercept and diagnosis.digits < 2 else ()
     ):
-        other = Diagnosis(book, source, replace(fit, cells=order))
+        other = Diagnosis(book, source, replace(fit, cells=order), is_named=True)
         if other.digits >= 2 > diagnosis.digits:
             diagnosis = other
             remarks.append(

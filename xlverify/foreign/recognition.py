@@ -5,7 +5,6 @@ the steps between them. Ridge, weighted fits, descent and neural networks all fa
 """
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
@@ -13,8 +12,10 @@ from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import ShapeError
 from xlverify.data.design import MOST_TERMS
 from xlverify.foreign.book import Book
-from xlverify.foreign.regression import Copy, Data, Regression, is_rounded
-from xlverify.foreign.terms import Call, Ref, Term
+from xlverify.foreign.by_value import answer_among_cells, from_sums
+from xlverify.foreign.copies import failed_inverse, identify, is_same_data
+from xlverify.foreign.regression import Data, Regression
+from xlverify.foreign.terms import Call, Ref, Term, calls
 from xlverify.foreign.tracing import Leaf, Trace, Tracer, is_cut_short
 from xlverify.foreign.translation import Source, Unsupported, index_window, linest_inputs, shape_of
 from xlverify.workbook.area import Area
@@ -41,7 +42,8 @@ def recognize(book: Book, source: Source) -> list[Regression]:
     # What is calculated from θ, such as θ rounded, is not a second fit.
     firsts = [fit.trace.formulas[0] for fit in found if fit.trace]
     found = [fit for fit in found if fit.trace and not set(fit.trace.formulas[1:]) & set(firsts)]
-    return [*(found or _pasted_answers(book, source, chains, pool)), *_from_linest(book, source)]
+    found = found or [fit for trace in chains for fit in from_sums(book, source, trace)]
+    return [*(found or _by_value(book, source, chains, pool)), *_from_linest(book, source)]
 
 
 def _designs(leaves: list[Leaf]) -> list[Data]:
@@ -59,20 +61,8 @@ def _targets(source: Source, X: Data, leaves: list[Leaf], look_around: bool) -> 
             area = top._replace(height=rows)
             vectors.append(Data(source.grid(area).numbers, area))
     return [
-        y for y in vectors if max(columns, rows / 2) < len(y.values) < 2 * rows and not _is_same_data(y, X)
+        y for y in vectors if max(columns, rows / 2) < len(y.values) < 2 * rows and not is_same_data(y, X)
     ]
-
-
-def _is_same_data(one: Data, other: Data) -> bool:
-    if one.values.shape[1] != other.values.shape[1]:
-        return False
-    rows = min(len(one.values), len(other.values))
-    overlaps = (
-        one.area and other.area and one.lies_across == other.lies_across and one.area.overlap(other.area)
-    )
-    return bool(overlaps) or np.allclose(
-        one.values[:rows], other.values[:rows], rtol=1e-12, atol=0, equal_nan=True
-    )
 
 
 def _from_chain(book: Book, source: Source, trace: Trace, pool: list[Leaf]) -> Regression | None:
@@ -87,10 +77,11 @@ def _from_chain(book: Book, source: Source, trace: Trace, pool: list[Leaf]) -> R
             uses_of_y = [
                 leaf
                 for leaf in matrices
-                if leaf.values.size == y.values.size and _is_same_data(Data.of(leaf), y)
+                if leaf.values.size == y.values.size and is_same_data(Data.of(leaf), y)
             ]
             copies = [
-                _identify(book, leaf, X, y)
+                identify(book, leaf, X, y)
+                or (None if trace.uses("MINVERSE") else failed_inverse(book, source, leaf, X))
                 for leaf in matrices
                 if not any(leaf is each for each in uses_of_y)
             ]
@@ -115,82 +106,18 @@ def _answer_cells(book: Book, formula: Formula, terms: int) -> list[Area]:
     return []
 
 
-def _identify(book: Book, leaf: Leaf, X: Data, y: Data) -> Copy | None:
-    if leaf.values.shape[0] != leaf.values.shape[1] and _is_same_data(Data.of(leaf), X):
-        return Copy(leaf, "X", "same")
-    is_typed = leaf.area is not None and not book.formulas_in(leaf.area)
-    verdicts = [
-        Copy(leaf, step, likeness)
-        for step, truth in _true_steps(X.values, y.values)
-        for values in (leaf.values, leaf.values.T)
-        if values.shape == truth.shape and (likeness := _likeness(values, truth, step == "X"))
-    ]
-    usable = [copy for copy in verdicts if is_typed or copy.likeness != "stale"]
-    return min(usable, key=lambda copy: ("same", "rounded", "stale").index(copy.likeness), default=None)
-
-
-def _true_steps(X: Array, y: Array) -> Iterator[tuple[Literal["X", "XtX", "inverse", "pinv", "Xty"], Array]]:
-    yield "X", X
-    if np.isfinite(X).all() and np.abs(X).max() < 1e100:
-        inverse = np.linalg.pinv(X.T @ X, rcond=1e-15)
-        yield from (("XtX", X.T @ X), ("inverse", inverse), ("pinv", inverse @ X.T))
-        if len(X) == len(y):
-            yield "Xty", X.T @ y
-
-
-def _likeness(values: Array, truth: Array, is_data: bool) -> Literal["same", "rounded", "stale"] | None:
-    agrees = np.abs(values - truth) <= 1e-9 * np.abs(truth) + 1e-13 * np.abs(truth).max(axis=0)
-    if agrees.all():
-        return "same"
-    if is_rounded(values, truth):
-        return "rounded"
-    if is_data:
-        return "stale" if (agrees.mean(axis=0) >= 0.6).all() else None
-    # A difference only on the diagonal is a ridge penalty, and is meant.
-    if len(truth) == truth.shape[1] and _differs_on_diagonal(values, truth):
-        return None
-    return "stale" if (np.abs(values - truth) <= 0.3 * np.abs(truth)).all() else None
-
-
-def _differs_on_diagonal(values: Array, truth: Array) -> bool:
-    beside = ~np.eye(len(truth), dtype=bool)
-    pairs = [(values, truth), (np.linalg.pinv(np.nan_to_num(values)), np.linalg.pinv(truth))]
-    return any(np.allclose(one[beside], other[beside], rtol=1e-4) for one, other in pairs)
-
-
-def _pasted_answers(
-    book: Book, source: Source, chains: list[Trace], pool: list[Leaf]
-) -> Iterator[Regression]:
-    """Where the formulas reach an inverse but no θ, look for θ's numbers among the typed cells."""
-    inverted = [
-        leaf for trace in chains if trace.uses("MINVERSE") and trace.uses("MMULT") for leaf in trace.leaves
-    ]
-    for X in _designs(inverted)[:1]:
-        for y in _targets(source, X, pool, True)[:_MOST_TRIED]:
-            if (
-                len(y.values) != len(X.values)
-                or X.values.shape[1] < 2
-                or not np.isfinite(np.c_[X.values, y.values]).all()
-            ):
-                continue
-            theta = np.linalg.lstsq(X.values, y.values)[0]
-            for sheet in book.package.sheet_parts:
-                whole = book.package.used_area(sheet)
-                numbers = book.package.stored(whole).numbers
-                for row, column in np.argwhere(np.abs(numbers - theta[0]) <= 0.01 * abs(theta[0]))[
-                    :50
-                ].tolist():
-                    for area in (whole.part(row, column, len(theta)), whole.part(row, column, 1, len(theta))):
-                        typed = source.grid(area).numbers.reshape(theta.shape)
-                        if not book.formulas_in(area) and (likeness := _likeness(typed, theta, True)) in (
-                            "same",
-                            "rounded",
-                        ):
-                            cells = [area.part(*divmod(at, area.width)) for at in range(len(theta))]
-                            yield Regression(
-                                X, y, cells, copies=[Copy(Leaf(typed, area), "theta", likeness or "same")]
-                            )
-                            return
+def _by_value(book: Book, source: Source, chains: list[Trace], pool: list[Leaf]) -> Iterator[Regression]:
+    """Where the formulas reach XᵀX or its inverse but no θ, look for θ's numbers."""
+    products = [trace for trace in chains if trace.uses("MMULT") and trace.uses("MINVERSE", "TRANSPOSE")]
+    # Weights or a penalty would explain another θ.
+    is_plain = any(trace.uses("MINVERSE") for trace in products) and not any(
+        calls(book.term(formula), "*", "+") for formula in book.matrix_formulas
+    )
+    for X in _designs([leaf for trace in products for leaf in trace.leaves])[:1]:
+        for y in _targets(source, X, pool, True)[:_MOST_TRIED] if X.values.shape[1] > 1 else ():
+            if fit := answer_among_cells(book, source, X, y, is_plain):
+                yield fit
+                return
 
 
 def _from_linest(book: Book, source: Source) -> Iterator[Regression]:

@@ -47,12 +47,16 @@ class Data(NamedTuple):
         )
 
 
+StepName = Literal["X", "XtX", "inverse", "pinv", "Xty", "theta"]
+Likeness = Literal["same", "rounded", "stale", "wrong"]
+
+
 class Copy(NamedTuple):
     """A block that holds a step's numbers without that step's matrix formula."""
 
     leaf: Leaf
-    step: Literal["X", "XtX", "inverse", "pinv", "Xty", "theta"]
-    likeness: Literal["same", "rounded", "stale"]
+    step: StepName
+    likeness: Likeness
 
 
 @dataclass

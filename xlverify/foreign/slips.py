@@ -1,6 +1,6 @@
 """Judge a recognised fit, and name the slip if its θ is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from xlverify.checks.causes import cell_content
 from xlverify.checks.structure import finding_at
 from xlverify.findings import Finding, Verdict
 from xlverify.foreign.book import Book
+from xlverify.foreign.left_out import LeftOut
 from xlverify.foreign.regression import Regression, is_rounded
 from xlverify.foreign.surroundings import Surroundings
 from xlverify.foreign.terms import Call
@@ -30,7 +31,16 @@ def multiplies_cell_by_cell(call: Call) -> bool:
 
 
 class Diagnosis:
-    def __init__(self, book: Book, source: Source, fit: Regression) -> None:
+    def __init__(
+        self,
+        book: Book,
+        source: Source,
+        fit: Regression,
+        others: Sequence[Regression] = (),
+        is_named: bool = False,
+    ) -> None:
+        """`others` are the workbook's other fits, and `is_named` says that the user chose the ranges."""
+        self.others, self.is_named = others, is_named
         self.book, self.source, self.fit = book, source, fit
         self.around = Surroundings(book, source, fit)
         self.names, self.target = self.around.names()
@@ -56,11 +66,16 @@ class Diagnosis:
 
     def _choices(self) -> Iterator[Finding]:
         """What the author may have meant."""
-        if not self.fit.has_intercept:
+        if not self.fit.has_intercept and not self._broken_ones():
             yield self._finding("no-intercept", "no_intercept", verdict="verified")
         for leaf, step, likeness in self.fit.copies:
             is_the_data = leaf.area and self.fit.X.area and leaf.area.overlap(self.fit.X.area)
-            if leaf.area and likeness != "stale" and not is_the_data and not self.book.formulas_in(leaf.area):
+            if (
+                leaf.area
+                and likeness in ("same", "rounded")
+                and not is_the_data
+                and not self.book.formulas_in(leaf.area)
+            ):
                 code, key = ("pasted-value", "pasted") if likeness == "same" else ("rounded-value", "rounded")
                 yield self._finding(code, key, leaf.area, "verified", step=say(f"foreign.steps.{step}"))
         if self.is_only_rounded:
@@ -68,19 +83,45 @@ class Diagnosis:
 
     def _slips_around(self) -> Iterator[Finding]:
         """Slips that make θ the right answer to the wrong question."""
-        X = self.fit.X if self.fit.X.area else self.fit.y
-        if self.fit.is_complete and X.area:
-            last = len(X.values) - 1
-            if after := self.around.rows_left_out(1):
-                yield self._finding(
-                    "short-range", "stops_short", X.area, used=X.line(last), end=X.line(last + after)
-                )
-            if (before := self.around.rows_left_out(-1)) and X.cell(-before, 0):
-                yield self._finding("short-range", "starts_late", X.area, used=X.line(0), end=X.line(-before))
-        if self.around.has_swapped_headers():
+        fit = self.fit
+        yield from self._rows_left_out()
+        if cell := self._broken_ones():
+            yield self._finding(
+                "no-intercept", "not_a_one", cell, found=cell_content(self.source.grid(cell), (0, 0))
+            )
+        is_fitted_both_ways = any(
+            other.y.area and fit.X.area and other.y.area.overlap(fit.X.area) for other in self.others
+        )
+        if self.around.has_swapped_headers() and not is_fitted_both_ways:
             yield self._finding("swapped-xy", "swapped")
         if wrong := self.around.mislabelled():
             yield self._finding("reversed-coefficients", "mislabelled", wrong[0], label=wrong[1])
+        if fit.is_linest and fit.is_complete and not np.allclose(self.theta, self.theta[::-1]):
+            backwards = fit.problem(self.names).X @ self.theta[::-1]
+            if column := self.around.column_holding(backwards):
+                yield self._finding("reversed-coefficients", "used_backwards", column)
+
+    def _rows_left_out(self) -> Iterator[Finding]:
+        X = self.fit.X if self.fit.X.area else self.fit.y
+        ends = {1: ("stops_short", len(X.values) - 1), -1: ("starts_late", 0)}
+        for direction, (key, end) in ends.items() if self.fit.is_complete and X.area else ():
+            rows = LeftOut(self.around, direction)
+            if rows.count and X.cell(furthest := end + direction * rows.count, 0):
+                verdict: Verdict = "verified" if self.is_named or rows.is_meant(self.others) else "mismatch"
+                yield self._finding(
+                    "short-range", key, X.area, verdict, used=X.line(end), end=X.line(furthest)
+                )
+
+    def _broken_ones(self) -> Area | None:
+        """One of the odd cells in what is otherwise a column of ones."""
+        X = self.fit.X.values
+        if self.fit.has_intercept or len(X) < 8 or not self.fit.is_complete:
+            return None
+        # Dummy columns for every level add up to ones, and need no intercept.
+        if np.allclose(X @ np.linalg.lstsq(X, np.ones(len(X)))[0], 1):
+            return None
+        odd = (X != 1) & ((X != 1).sum(axis=0) <= 2)
+        return self.fit.X.cell(*np.argwhere(odd)[0].tolist()) if odd.any() else None
 
     def _causes(self) -> Iterator[Finding]:
         """Why θ is wrong, the surest cause first. The last is always there."""
@@ -88,6 +129,11 @@ class Diagnosis:
         yield from self._bad_data()
         if fit.trace:
             yield from self._chain_slips(fit.trace)
+        for leaf, step, likeness in fit.copies:
+            if likeness == "wrong":
+                yield self._finding("missing-inverse", "not_the_inverse", leaf.area)
+            if likeness == "stale":
+                yield self._finding("stale-value", "stale_copy", leaf.area, step=say(f"foreign.steps.{step}"))
         if len(fit.X.values) != len(fit.y.values):
             yield self._finding("short-range", "unequal", x=len(fit.X.values), y=len(fit.y.values))
         if self.reference is None:
@@ -121,6 +167,9 @@ class Diagnosis:
             if multiplies_cell_by_cell(call):
                 yield self._finding("elementwise-product", "elementwise", formula.area)
         rows, terms = self.fit.X.values.shape
+        for call, formula in () if trace.uses("MINVERSE") else trace.uses("/"):
+            if terms > 1 and shape_of(call.arguments[1]) == (terms, terms):
+                yield self._finding("missing-inverse", "reciprocal", formula.area)
         wrong_way = [
             formula
             for call, formula in trace.uses("MMULT")
@@ -159,9 +208,6 @@ class Diagnosis:
                 "reciprocal" if reciprocals else "no_inverse",
                 reciprocals[0][1].area if reciprocals else None,
             )
-        for leaf, step, likeness in self.fit.copies:
-            if likeness == "stale":
-                yield self._finding("stale-value", "stale_copy", leaf.area, step=say(f"foreign.steps.{step}"))
 
     def _refits(self) -> Iterator[Finding]:
         """Make each known mistake, and see whether it gives the workbook's θ."""

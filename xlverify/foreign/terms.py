@@ -1,4 +1,4 @@
-"""A formula as a tree, from openpyxl's tokens. Operators are calls, and names are replaced by their meaning."""
+"""A formula as a tree, from openpyxl's tokens. Operators are calls, and a name gives way to its meaning."""
 
 from __future__ import annotations
 
@@ -70,6 +70,7 @@ def parse(formula: str, resolve: Callable[[str], Term]) -> Term:
 class _Parser:
     def __init__(self, tokens: list[Token], resolve: Callable[[str], Term]) -> None:
         self.tokens, self._resolve = tokens[::-1], resolve
+        self._variables: dict[str, Term] = {}
 
     def _next_is(self, kind: str) -> bool:
         return bool(self.tokens) and self.tokens[-1].type == kind
@@ -99,27 +100,35 @@ class _Parser:
 
     def _atom(self, token: Token) -> Term:
         if token.subtype == Token.RANGE:
-            return self._resolve(token.value)
+            return self._variables.get(token.value.lower()) or self._resolve(token.value)
         if token.subtype == Token.LOGICAL:
             return _constant(token.value.upper() == "TRUE")
         return _constant(float(token.value) if token.subtype == Token.NUMBER else np.nan)
 
     def _group(self, opening: Token) -> Term:
+        name = opening.value[:-1].upper().removeprefix("_XLFN.").removeprefix("_XLWS.")
         rows: list[list[Term]] = [[]]
+        starts: list[str] = []
         while self.tokens[-1].subtype != Token.CLOSE or rows[0]:
+            first = self.tokens[-1]
             rows[-1].append(self.expression())
+            starts.append(first.value.lower())
+            if name == "LET" and len(starts) % 2 == 0:
+                self._variables[starts[-2]] = rows[-1][-1]
             if not self._next_is(Token.SEP):
                 break
             rows += [[]] * (self.tokens.pop().subtype == Token.ROW)
         if self.tokens.pop().subtype != Token.CLOSE:
             raise ValueError("an operator that has no meaning here")
-        if opening.type == Token.PAREN:
+        # An error that IFERROR hides shows up as a cell that cannot be checked.
+        if opening.type == Token.PAREN or name == "IFERROR":
             return rows[0][0]
         if opening.type == Token.ARRAY:
             return Constant(
                 np.array([[getattr(each, "values", np.array(np.nan)).item() for each in row] for row in rows])
             )
-        name = opening.value[:-1].upper().removeprefix("_XLFN.").removeprefix("_XLWS.")
+        if name == "LET":
+            return rows[0][-1]
         if name == "ANCHORARRAY" and isinstance(rows[0][0], Ref):
             return self._resolve(rows[0][0].area.reference() + "#")
         return _constant(name == "TRUE") if name in ("TRUE", "FALSE") else Call(name, tuple(rows[0]))

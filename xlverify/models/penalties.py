@@ -60,7 +60,7 @@ class Basis:
         return self.to_units @ coefficients if self.to_units else coefficients
 
     def solution(self, X_b: Block, beta: Expr, theta: Block) -> Solution:
-        """Raw powers times θ can cancel to nothing, so predictions use the rescaled terms where there are any."""
+        """Raw powers times θ can cancel to nothing, so predictions use any rescaled terms."""
         return (
             Solution(theta, self.Z, beta, self.rescaling.apply)
             if self.rescaling

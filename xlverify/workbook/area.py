@@ -69,6 +69,9 @@ class Area(NamedTuple):
     def part(self, row: int, column: int, height: int = 1, width: int = 1) -> Area:
         return Area(self.sheet, self.row + row, self.column + column, height, width)
 
+    def each_cell(self) -> list[Area]:
+        return [self.part(row, column) for row in range(self.height) for column in range(self.width)]
+
     def overlap(self, other: Area) -> Area | None:
         row, column = max(self.row, other.row), max(self.column, other.column)
         height = min(self.last_row, other.last_row) - row + 1

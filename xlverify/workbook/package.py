@@ -46,7 +46,7 @@ class Package:
             raise InputError(say("files.not_xlsx", file=path.name)) from None
         if self.unpacked_size > largest_unpacked:
             raise InputError(say("files.too_large", file=path.name, limit=largest_unpacked // 10**6))
-        self._workbook = self._tree("xl/workbook.xml")
+        self._workbook = self.tree("xl/workbook.xml")
 
     def part(self, name: str) -> bytes:
         try:
@@ -55,7 +55,7 @@ class Package:
         except _UNREADABLE:
             raise InputError(say("files.not_xlsx", file=self.path.name)) from None
 
-    def _tree(self, name: str) -> ElementTree.Element:
+    def tree(self, name: str) -> ElementTree.Element:
         try:
             return ElementTree.fromstring(self.part(name))
         except _UNREADABLE:
@@ -63,7 +63,7 @@ class Package:
 
     @cached_property
     def sheet_parts(self) -> dict[str, str]:
-        relations = self._tree("xl/_rels/workbook.xml.rels")
+        relations = self.tree("xl/_rels/workbook.xml.rels")
         targets = {relation.get("Id"): relation.get("Target", "") for relation in relations}
         parts = {}
         for sheet in self._workbook.iterfind("{*}sheets/{*}sheet"):
@@ -73,7 +73,7 @@ class Package:
 
     @cached_property
     def definitions(self) -> dict[tuple[str | None, str], str]:
-        """What each defined name stands for, by its sheet (None for the workbook) and its name in lower case."""
+        """What each name stands for, by its sheet (None for the workbook) and its name in lower case."""
         titles = {str(index): title for index, title in enumerate(self.sheet_parts)}
         return {
             (titles.get(name.get("localSheetId", "")), name.get("name", "").lower()): name.text or ""
@@ -91,7 +91,7 @@ class Package:
         """The program that saved the file, by its own account."""
         if "docProps/app.xml" not in self.part_names:
             return ""
-        return self._tree("docProps/app.xml").findtext("{*}Application") or ""
+        return self.tree("docProps/app.xml").findtext("{*}Application") or ""
 
     @property
     def is_from_openpyxl(self) -> bool:
@@ -102,7 +102,7 @@ class Package:
         """LibreOffice puts its version in its name. Gnumeric writes 1.12.55 as 1.1255."""
         if named := re.search(r"/([\d.]+)", self.application):
             return named[1]
-        stated = self._tree("docProps/app.xml").findtext("{*}AppVersion") if self.application else ""
+        stated = self.tree("docProps/app.xml").findtext("{*}AppVersion") if self.application else ""
         return re.sub(r"^(1\.\d\d)(\d\d)$", r"\1.\2", stated or "")
 
     @property

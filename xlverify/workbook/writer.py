@@ -117,7 +117,8 @@ class Skeleton:
         fillings = []
         for name, block in derivation.blocks.items():
             if block.parts:
-                # IronCalc follows a reference into an array only if the cell exists. No range starts further in.
+                # IronCalc follows a reference into an array only if the cell exists.
+                # No range starts further in.
                 corner = self.areas[name].part(0, 0, *(min(size, _CORNER) for size in block.shape))
                 anchors = [
                     part.cells for part in block.parts if max(part.cells.row, part.cells.column) >= _CORNER
