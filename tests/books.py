@@ -10,6 +10,7 @@ from conftest import require_engine
 from openpyxl.utils import range_boundaries
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.formula import ArrayFormula
+from python_calamine import CalamineWorkbook
 
 from xlverify.lessons.catalogue import AIR_QUALITY
 
@@ -137,3 +138,21 @@ def codes(result):
 def blamed(result):
     """The steps that a mismatch names, first to last."""
     return list(dict.fromkeys(each.step for each in result.findings if each.verdict == "mismatch"))
+
+
+def stale_cells(path):
+    """The cells whose stored value is not what IronCalc calculates from the file."""
+    import ironcalc
+
+    model = ironcalc.load_from_xlsx(str(path))
+    model.evaluate()
+    book = CalamineWorkbook.from_path(path)
+    return [
+        (title, row, column, value)
+        for index, title in enumerate(book.sheet_names)
+        for row, values in enumerate(
+            book.get_sheet_by_name(title, load_merged_cells=False).to_python(False), 1
+        )
+        for column, value in enumerate(values, 1)
+        if value != "" and value != model.get_cell_value(index, row, column)
+    ]

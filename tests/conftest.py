@@ -9,9 +9,11 @@ from hypothesis import settings
 
 import xlverify
 from xlverify.cli import main
+from xlverify.process import tune_for_many_cells
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+tune_for_many_cells()
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

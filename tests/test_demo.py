@@ -1,16 +1,13 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
-from books import stored
+from books import stale_cells, stored
 from openxml_audit import OpenXmlValidator
 
 import xlverify
 from xlverify.lessons.catalogue import LESSONS
 from xlverify.workbook import rules
-
-KEPT = Path(__file__).parent / "formats"
 
 pytestmark = pytest.mark.xdist_group("demo")
 
@@ -56,3 +53,8 @@ def test_one_lesson_from_the_command_line(cli):
 def test_a_lesson_without_its_verdict_fails_the_demo(cli, monkeypatch):
     monkeypatch.setenv("XLVERIFY_GNUMERIC", "no-such-program")
     assert cli("demo", "ozone", "--engine", "gnumeric").code == 3
+
+
+def test_every_stored_value_is_the_engine_s(demo):
+    for lesson in demo.lessons:
+        assert stale_cells(lesson.results[0].workbook) == [], lesson.name

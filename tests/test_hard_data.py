@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from books import blamed, codes, plant, stored
 from test_algebra import solved_exactly
 
@@ -168,3 +169,16 @@ def test_planted_faults(quick, tmp_path, lesson, steps):
     for step in steps:
         faulty = plant(book, tmp_path / f"{step}.xlsx", step, lambda text: f"1.000001*({text})", part=0)
         assert step in blamed(quick.verify(faulty))[:1], step
+
+
+@pytest.mark.parametrize("foreseen", [True, False])
+def test_long_sums_get_one_correction(quick, all_engines, monkeypatch, foreseen):
+    if not foreseen:
+        monkeypatch.setattr("xlverify.models.linear.foreseen_digits", lambda _: 15)
+    random = np.random.default_rng(1)
+    X = random.normal(200, 1, (900, 3))
+    y = 2 + X @ [1.0, -2.0, 3.0] + random.normal(0, 1e-3, 900)
+    result, fit = quick.build(X, y, engine=all_engines), sm.OLS(y, sm.add_constant(X)).fit()
+    assert result.verdict == "verified" and "refined" in codes(result) and result.runs[0].digits >= 10
+    assert result.theta == pytest.approx(fit.params, rel=1e-8)
+    assert result.std_errors == pytest.approx(fit.bse, rel=1e-7)

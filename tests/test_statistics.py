@@ -165,3 +165,10 @@ def test_small_noise_on_a_steep_line_is_not_an_exact_fit(quick):
     assert quick.build(x, 1e9 * x + noise).std_errors == pytest.approx(
         sm.OLS(noise, sm.add_constant(x)).fit().bse, rel=1e-4
     )
+
+
+def test_cells_without_a_figure_stay_empty(quick):
+    mean_squares, F, inflation = stored(
+        quick.build(**OZONE | {"x": ["Temp", "Wind"]}).workbook, "anova_MS", "anova_F", "inflation"
+    )
+    assert mean_squares[2] == F[1] == F[2] == inflation[0] == [None]

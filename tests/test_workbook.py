@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from books import OZONE, cells, stored
+from books import OZONE, cells, stale_cells, stored
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.workbook.defined_name import DefinedName
@@ -104,3 +104,13 @@ def test_addresses_read_back(sheet, row, column, size):
     assert Area.parse(area.reference()) == area
     assert column_letters(column) == openpyxl.utils.get_column_letter(column)
     assert column_number(column_letters(column)) == column
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [(16_500, {}), (300, {"method": "qr"}), (300, {"method": "svd"}), (300, {"method": "gd"})]
+    + [(300, {"model": "time-series", "lags": lags, "season": 4}) for lags in (1, 45)],
+)
+def test_stored_values_of_long_blocks_are_the_engine_s(quick, rows, options):
+    table = np.random.default_rng(rows).normal(size=(rows, 3))
+    assert stale_cells(quick.build(table, **options).workbook) == []

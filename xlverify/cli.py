@@ -12,6 +12,7 @@ import xlverify
 from xlverify import console
 from xlverify.arguments import language_in, parse
 from xlverify.errors import InputError
+from xlverify.process import tune_for_many_cells
 from xlverify.text import reason_for, say, speaking
 
 if TYPE_CHECKING:
@@ -25,8 +26,7 @@ Outcome = tuple[int, Path | None]
 
 
 def run() -> NoReturn:
-    # The matrices are small: threads would only compete with our own second process.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_for_many_cells()
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from xlverify.errors import InputError
+from xlverify.process import tune_for_many_cells
 from xlverify.text import language, say, speaking
 
 Result = TypeVar("Result")
@@ -36,7 +37,7 @@ class Worker:
     """A process that runs one job at a time. It imports `preload` while it waits for the first."""
 
     def __init__(self, *preload: str) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *preload]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
@@ -204,6 +205,7 @@ def resolve(function: Callable[..., Any] | str) -> Callable[..., Any]:
 def serve() -> None:
     global _is_worker
     _is_worker = True
+    tune_for_many_cells()
     # Ctrl-C reaches the whole process group. The parent decides what happens next.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))

@@ -18,11 +18,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import xlverify
 from xlverify.lessons.catalogue import AIR_QUALITY
 
 XLVERIFY = [sys.executable, "-m", "xlverify"]
 BASELINE = [sys.executable, Path(__file__).with_name("by_hand.py"), "out"]
-MODELS = ["descent", "ridge", "lasso", "elastic-net", "logistic", "time-series"]
+METHODS = ["qr", "svd", "gd"]
+MODELS = [*METHODS, "ridge", "lasso", "elastic-net", "logistic", "time-series"]
 SLOW_DESCENT = ["--method", "gd", "--learning-rate", "1e-4", "--epochs", "300000", "--start", "0.5,0.5"]
 OZONE = [AIR_QUALITY, "--y", "Ozone", "--x", "Temp", "--predict", "75", "--out", "out"]
 
@@ -55,14 +57,29 @@ def grading():
     return ours, [*BASELINE, "--check", *Path("class/key").iterdir()]
 
 
-def against_plain(model):
-    plain = path = table(500, 10)
-    options = ["--method", "gd"] if model == "descent" else ["--model", model]
+def verifying(rows, features):
+    timed([*XLVERIFY, "build", table(rows, features), "--out", "built", "--name", f"book{rows}"])
+    return [*XLVERIFY, "verify", f"built/book{rows}.xlsx", "--out", "out"], [
+        *BASELINE,
+        "--check",
+        f"built/book{rows}.xlsx",
+    ]
+
+
+def from_xlsx(rows, features):
+    path = table(rows, features)
+    pd.read_csv(path).to_excel(path.with_suffix(".xlsx"), index=False)
+    return builds(path.with_suffix(".xlsx"))[0], builds(path)[0]
+
+
+def against_plain(model, rows, features):
+    plain = path = table(rows, features)
+    options = ["--method", model] if model in METHODS else ["--model", model]
     if model == "logistic":
         frame, path = pd.read_csv(plain), "classes.csv"
         noise = np.random.default_rng(0).normal(0, frame.y.std(), len(frame))
         frame.assign(y=(frame.y + noise > frame.y.median()) * 1).to_csv(path, index=False)
-    options += ["--lags", "10"] * (model == "time-series")
+    options += ["--lags", str(features)] * (model == "time-series")
     return [*XLVERIFY, "build", path, *options, "--out", "out"], builds(plain)[0]
 
 
@@ -75,7 +92,23 @@ CASES = {
     "build 100 tables of 30 x 2": lambda: builds(*(table(30, 2, seed) for seed in range(100))),
     "assign to 100": lambda: (assigning("out"), builds(*(table(30, 2, seed) for seed in range(100)))[1]),
     "grade 100": grading,
-    **{f"{model} 500 x 10, against least squares": partial(against_plain, model) for model in MODELS},
+    "verify 100 x 1": partial(verifying, 100, 1),
+    "verify 20,640 x 8": partial(verifying, 20_640, 8),
+    "xlsx of 20,640 x 8, against CSV": partial(from_xlsx, 20_640, 8),
+    "100,000 x 10, against 10,000 x 10": lambda: (
+        builds(table(100_000, 10))[0],
+        builds(table(10_000, 10))[0],
+    ),
+    "--help, against bare Python": lambda: ([*XLVERIFY, "--help"], [sys.executable, "-c", ""]),
+    "demo, against one lesson": lambda: (
+        [*XLVERIFY, "demo", "--out", "out"],
+        [*XLVERIFY, "demo", "ozone", "--out", "out"],
+    ),
+    **{
+        f"{model} {rows:,} x {features}, against least squares": partial(against_plain, model, rows, features)
+        for rows, features in [(500, 10), (20_640, 8)]
+        for model in MODELS
+    },
     "descent to epoch 300,000, against least squares": lambda: (
         [
             *XLVERIFY,
@@ -100,6 +133,17 @@ def timed(command):
     return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def warm_api(rows, features, repeat):
+    """Seconds for a new table in a process that has already built one."""
+    seconds = []
+    for seed in range(repeat + 1):
+        frame = pd.read_csv(table(rows, features, seed))
+        start = time.perf_counter()
+        xlverify.build(frame, out="out")
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[1:])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", default=[""])
@@ -120,6 +164,10 @@ def main():
                     f"| {name} | {seconds:.2f} | {against:.2f} | {against / seconds:.1f} | {memory:.0f} |",
                     flush=True,
                 )
+        for rows, features in [(100, 1), (20_640, 8)] if any(word in "API" for word in options.words) else []:
+            print(
+                f"| warm API, {rows:,} x {features} | {warm_api(rows, features, options.repeat):.2f} | | | |"
+            )
 
 
 if __name__ == "__main__":

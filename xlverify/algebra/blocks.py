@@ -180,7 +180,9 @@ class Block(Region):
         return say(key) if knows(key) else ""
 
     def texts(self) -> list[str]:
-        """The quoted texts in the block's formulas."""
+        """The quoted texts in the block's formulas, or in those of the message that it repeats."""
+        if self.role == "message" and isinstance(self.definition, Block):
+            return self.definition.texts()
         return [node.text for _, expr in self.parts for node in expr.nodes() if isinstance(node, Words)]
 
     def shown_parts(self) -> list[Part]:

@@ -99,6 +99,9 @@ class Examination:
 
     def _judged(self, values: Values, reference: Reference | None) -> list[Finding]:
         findings = self.model.judge(values, reference) if reference else []
+        # One engine's remark on the route is enough.
+        remarked = {each.code for each in self.findings if each.verdict == "verified"}
+        findings = [each for each in findings if each.code not in remarked]
         is_sound = reference and all(finding.verdict == "verified" for finding in findings)
         return findings + self.model.judge_predictions(values) if is_sound else findings
 

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
@@ -11,6 +12,7 @@ from pathlib import Path
 import ironcalc
 import numpy as np
 
+from xlverify.algebra.bounds import Array
 from xlverify.engines.protocol import Calculation, Edits, EngineError
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
@@ -21,6 +23,8 @@ PROGRAM = f"IronCalc {ironcalc.__version__}"
 _ONE_AT_A_TIME = threading.Lock()
 # Longer blocks are data, which is not worth searching for formulas to the end.
 _ROWS_WITH_FORMULAS = 200
+# IronCalc keeps cells by row, so it is quickest to take a few rows at a time.
+_ROWS_AT_ONCE = 512
 
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
@@ -54,14 +58,19 @@ class Book:
         with _contained():
             for area, contents in edits.items():
                 self._clear_formulas(area, contents)
-                sheet, rows = self._sheets[area.sheet], range(area.row, area.last_row + 1)
-                for column, numbers in enumerate(contents.numbers.T.tolist(), area.column):
-                    for row, number in zip(rows, numbers, strict=True):
-                        if number == number:
-                            model.update_cell_with_number(sheet, row, column, number)
+                sheet = self._sheets[area.sheet]
+                for top in range(0, area.height, _ROWS_AT_ONCE):
+                    self._type_numbers(
+                        sheet, area.row + top, area.column, contents.numbers[top : top + _ROWS_AT_ONCE]
+                    )
                 for (down, across), text in contents.texts.items():
                     model.update_cell_with_text(sheet, area.row + down, area.column + across, text)
             model.evaluate()
+
+    def _type_numbers(self, sheet: int, row: int, column: int, numbers: Array) -> None:
+        downs, acrosses = np.nonzero(~np.isnan(numbers))
+        cells = (downs + row).tolist(), (acrosses + column).tolist(), numbers[downs, acrosses].tolist()
+        deque(map(self._model.update_cell_with_number, repeat(sheet), *cells), maxlen=0)
 
     def _clear_formulas(self, area: Area, contents: Grid) -> None:
         """An array formula would write over what is typed in its cells. Edits with gaps spare formulas."""

@@ -214,20 +214,25 @@ class Frame:
         return self.checks.step("inputs_changed", if_error(where(moved > 0.5, 1, 0), 1), role="check")
 
     def _watch_data(self) -> None:
-        around = [count(area) - count(data) for data, area in self._watched.items()]
-        rows_outside = around[0] + around[1] + absolute(row_count(self.y) - self.recipe.rows)
-        unusable = self.checks.step("unusable_cells", self._unusable_cells(), role="check")
-        for section, name in ((self.headline, "data_status"), (self.data, "data_warning")):
-            section.message(
-                name,
-                (rows_outside > 0.5, say("sheets.status.rows_outside")),
-                (unusable > 0.5, say("sheets.status.unusable")),
-                otherwise=say("sheets.status.all_rows", rows=self.recipe.rows),
-            )
+        numbers = count(self.X) + count(self.y)
+        # Counted once. With categories it cannot be a step, since to numpy a level is a number too.
+        if not (self.X.levels or self.y.levels):
+            numbers = self.checks.step("data_numbers", numbers, role="check")
+        around = count(self._watched[self.X]) + count(self._watched[self.y]) - numbers
+        unusable = self.checks.step("unusable_cells", self._unusable_cells(numbers), role="check")
+        status = self.headline.message(
+            "data_status",
+            (
+                around + absolute(row_count(self.y) - self.recipe.rows) > 0.5,
+                say("sheets.status.rows_outside"),
+            ),
+            (unusable > 0.5, say("sheets.status.unusable")),
+            otherwise=say("sheets.status.all_rows", rows=self.recipe.rows),
+        )
+        self.data.message("data_warning", otherwise=status)
 
-    def _unusable_cells(self) -> Expr:
+    def _unusable_cells(self, usable: Expr) -> Expr:
         """Data cells that hold neither a number nor, in a category, one of its levels."""
-        usable = count(self.X) + count(self.y)
         for column, levels in [
             (data[:, at], known) for data in (self.X, self.y) for at, known in data.choices.items()
         ]:

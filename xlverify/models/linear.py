@@ -12,6 +12,7 @@ from xlverify.algebra.derivation import Values
 from xlverify.algebra.functions import (
     NO_VALUE,
     absolute,
+    diagonal,
     if_error,
     largest,
     length,
@@ -29,7 +30,14 @@ from xlverify.models.fit import Fit, predict_and_chart, residual_steps
 from xlverify.models.frame import GAP, Frame
 from xlverify.models.least_squares import least_squares_equivalent, least_squares_reference
 from xlverify.models.model import GOOD_DIGITS, Model
-from xlverify.models.normal import check_inverse, normal_equation, normal_uncertainty, work_out_one_entry
+from xlverify.models.normal import (
+    check_inverse,
+    foreseen_digits,
+    normal_equation,
+    normal_uncertainty,
+    refine,
+    work_out_one_entry,
+)
 from xlverify.models.presentation import plot_of
 from xlverify.models.qr import solve_by_qr
 from xlverify.models.reference import Problem, Reference
@@ -42,6 +50,8 @@ from xlverify.text import say
 _WORST_CONDITION = 3e4
 # With fewer degrees of freedom the bands would dwarf the data, so they get a plot of their own.
 _DF_FOR_BANDS = 8
+# From here on it is the long sums that cost digits. A correction wins them back, at a sixth of QR's cells.
+_ROWS_FOR_REFINING = 500
 
 
 class LeastSquares(Model):
@@ -50,9 +60,14 @@ class LeastSquares(Model):
 
     @classmethod
     def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
-        """The route is "normal", "qr", "svd", or "both" for the normal equation and then QR."""
+        """The route is "normal", "qr" or "svd", or the normal equation "refined", or "both" it and QR."""
+        if settings.method == "auto":
+            # Foreseeing the need saves the engine a whole calculation. Its own θ has the last word.
+            problem = Problem.of(data.design, data.X, data.y, data.X_new)
+            is_short = len(data.y) >= _ROWS_FOR_REFINING and foreseen_digits(problem) < GOOD_DIGITS
+            return {"route": "refined" if is_short else "normal"}
         if settings.method != "svd":
-            return {"route": "normal" if settings.method == "auto" else settings.method}
+            return {"route": settings.method}
         if len(data.design.terms) > svd.MOST_TERMS:
             raise InputError(
                 say("problem.too_many_terms", terms=len(data.design.terms), limit=svd.MOST_TERMS)
@@ -93,13 +108,18 @@ class LeastSquares(Model):
             normal_equation(frame, frame.steps, X_b, y, "theta_normal")
             frame.steps.sheet.notes.append("normal_unreliable")
             return solve_by_qr(frame, frame.derivation.sheet("qr", "steps", 30).section(), X_b, y)
-        theta = normal_equation(frame, frame.steps, X_b, y)
+        if self.route == "refined":
+            theta = refine(frame, X_b, y, normal_equation(frame, frame.steps, X_b, y, "theta_normal"))
+        else:
+            theta = normal_equation(frame, frame.steps, X_b, y)
         check_inverse(frame, "XtX", "XtX_inv")
         return Solution(theta, X_b, theta), normal_uncertainty(frame)
 
     def _live_checks(self, frame: Frame, X_b: Block, y: Block, theta: Block, fit: Fit) -> None:
         step, terms, intercept = frame.checks.step, frame.terms, self.design.intercept
-        lengths = step("term_lengths", sqrt(ones_beside(X_b).T @ X_b**2).T, rows=terms)
+        gram = frame.derivation.blocks.get("XtX")
+        squares = diagonal(gram) if gram else (ones_beside(X_b).T @ X_b**2).T
+        lengths = step("term_lengths", sqrt(squares), rows=terms)
         leftover = step("Xte", (fit.residuals.T @ X_b).T, rows=terms, role="check")
         frame.check("orthogonal", largest(if_error(absolute(leftover) / lengths, 0 * leftover)) / length(y))
         reach = length(y) + largest(absolute(theta) * lengths)
@@ -111,7 +131,7 @@ class LeastSquares(Model):
                 "theta_linest", entries, role="check", number_format="precise"
             )
             gap = if_error(largest(absolute(theta - by_linest) * lengths) / reach, 1)
-            frame.check("linest", gap, "failed" if self.route == "normal" else "excused")
+            frame.check("linest", gap, "failed" if self.route in ("normal", "refined") else "excused")
         if self.route == "both":
             normal = frame.derivation.blocks["theta_normal"]
             frame.coefficients.step(
@@ -134,17 +154,18 @@ class LeastSquares(Model):
         return " " + say("problem.try_svd")
 
     def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
-        if (self.settings.method, self.route) != ("auto", "normal"):
+        if self.settings.method != "auto" or self.route == "both":
             return None
-        if theta is None:
-            is_hard = reference.condition > _WORST_CONDITION
-        else:
-            is_hard = reference.fewest_digits(theta) < self.wanted_digits
-        return self.replanned(route="both") if is_hard else None
+        if reference.condition > _WORST_CONDITION:
+            return self.replanned(route="both")
+        if theta is None or reference.fewest_digits(theta) >= self.wanted_digits:
+            return None
+        may_refine = self.route == "normal" and self.recipe.rows >= _ROWS_FOR_REFINING
+        return self.replanned(route="refined" if may_refine else "both")
 
     @property
     def advice(self) -> str:
-        return " " + say("checks.try_qr") if self.route in ("normal", "svd") else super().advice
+        return " " + say("checks.try_qr") if self.route in ("normal", "refined", "svd") else super().advice
 
     def judge(self, values: Values, reference: Reference) -> list[Finding]:
         if self.route == "svd" and reference.singular_values is not None:
@@ -152,9 +173,10 @@ class LeastSquares(Model):
             if not error <= 1e-11 * reference.singular_values[0]:
                 return [Finding("not-converged", say("checks.singular_values"), "unreliable", step="sigma")]
         findings = super().judge(values, reference)
-        if self.route == "both" and not findings:
+        if self.route in ("both", "refined") and not findings:
             digits = reference.fewest_digits(values["theta_normal"])
-            return [Finding("used-qr", say("checks.used_qr", digits=digits))]
+            code, key = ("used-qr", "used_qr") if self.route == "both" else ("refined", "refined")
+            return [Finding(code, say(f"checks.{key}", digits=digits))]
         return findings
 
     def equivalent(self, inputs: Values) -> Equivalent:

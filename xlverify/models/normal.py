@@ -1,11 +1,15 @@
 """The normal equation: θ = (XᵀX)⁻¹Xᵀy."""
 
 from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
 
 from xlverify.algebra.blocks import Block, beside
 from xlverify.algebra.derivation import Section
 from xlverify.algebra.functions import absolute, diagonal, identity, inv, largest, row_count, row_sums, total
 from xlverify.models.frame import WIDEST_TRANSPOSE, Frame
+from xlverify.models.reference import Problem
 from xlverify.models.solution import Uncertainty
 from xlverify.text import say
 
@@ -42,6 +46,32 @@ def normal_equation(
         return step(name, XtX_inv @ step("Xty", X_t @ y, symbol="", rows=terms), key="theta_wide", **answer)
     X_pinv = step("X_pinv", XtX_inv @ X_t, symbol="", rows=terms, key="ridge_weights" if penalize else None)
     return step(name, X_pinv @ y, key="theta", **answer)
+
+
+def refine(frame: Frame, X_b: Block, y: Block, first: Block) -> Block:
+    """The residuals' own least-squares fit is what rounding left out of θ."""
+    step, inverse = frame.steps.step, frame.derivation.blocks["XtX_inv"]
+    first.symbol = r"\theta_0"
+    left = step("Xte_first", ((y - X_b @ first).T @ X_b).T, symbol="g", rows=frame.terms)
+    return step(
+        "theta",
+        first + inverse @ left,
+        key="theta_refined",
+        symbol=r"\theta",
+        rows=frame.terms,
+        role="answer",
+    )
+
+
+def foreseen_digits(problem: Problem) -> float:
+    """About what a spreadsheet will keep. Unlike @, einsum adds up row by row, as a spreadsheet does."""
+    X, y = np.ascontiguousarray(problem.X), problem.y
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        products = np.einsum("ij,ik->jk", X, np.c_[X, y])
+        inverse = np.linalg.inv(products[:, :-1])
+        theta = inverse @ products[:, -1]
+        return float(-np.log10(np.abs(inverse @ (X.T @ (y - X @ theta)) / problem.error_scale(theta)).max()))
+    return 0
 
 
 def work_out_one_entry(frame: Frame) -> None:

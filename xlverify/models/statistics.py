@@ -16,7 +16,17 @@ from xlverify.algebra.distributions import (
     t_test,
 )
 from xlverify.algebra.expr import Expr
-from xlverify.algebra.functions import NO_VALUE, absolute, count, mean, row_count, sqrt, sum_of_squares, where
+from xlverify.algebra.functions import (
+    NO_VALUE,
+    absolute,
+    count,
+    dot,
+    mean,
+    row_count,
+    sqrt,
+    sum_of_squares,
+    where,
+)
 from xlverify.models import nudges
 from xlverify.models.fit import Fit
 from xlverify.models.frame import Frame
@@ -44,6 +54,8 @@ class Statistics:
 
     def __init__(self, frame: Frame, solution: Solution, spread: Uncertainty, fit: Fit, y: Block) -> None:
         self.frame, self.solution, self.spread, self.fit = frame, solution, spread, fit
+        # Where θ rests on XᵀX anyway, its sums save going through the rows again.
+        self.gram = frame.derivation.blocks.get("XtX") if solution.weights is solution.theta else None
         self.sheet = frame.derivation.sheet("statistics", "panel", 50)
         self.working = frame.derivation.sheet("working", "steps", 60).section(long="diagnostics")
         self.working.sheet.is_reported = False
@@ -67,7 +79,10 @@ class Statistics:
         self.df = df = step("df_error", n - self.spread.rank)
         basis, weights = self.solution.basis, self.solution.weights
         pull = step("residual_pull", residuals.T @ basis, columns=self.frame.terms)
-        sizes = sum_of_squares(absolute(basis) @ absolute(weights))
+        if self.gram:
+            sizes = dot(self.frame.derivation.blocks["term_lengths"], absolute(weights)) ** 2
+        else:
+            sizes = sum_of_squares(absolute(basis) @ absolute(weights))
         noise = step("SS_rounding", _ROUNDING * sizes + 2 * self.spread.leverage(pull))
         self.is_exact = is_exact = step("is_exact", where(noise < SSE, 0, 1))
         self.variance = variance = step("error_variance", where(is_exact, 0, SSE / df))
@@ -114,12 +129,18 @@ class Statistics:
 
         X_b, is_full = self.frame.derivation.blocks["X_b"], self.spread.rank > row_count(theta) - 0.5
         columns = [X_b[:, term] for term in range(int(design.intercept), len(terms))]
-        sizes = [sum_of_squares(x - mean(x) if design.intercept else x) for x in columns]
+        sizes = list(map(self._variation, columns))
         inflation = [
             where(is_full, factors[x.column] * size, NO_VALUE) for x, size in zip(columns, sizes, strict=True)
         ]
         if len(columns) > 1:
             table.column("inflation", [*[None] * design.intercept, *inflation])
+
+    def _variation(self, x: Region) -> Expr:
+        gram, at, has_intercept = self.gram, x.column, self.frame.design.intercept
+        if gram:
+            return gram[at, at] - gram[0, at] ** 2 / gram[0, 0] if has_intercept else gram[at, at]
+        return sum_of_squares(x - mean(x) if has_intercept else x)
 
     def _critical_t(self, level: Block) -> Block:
         df = self.df

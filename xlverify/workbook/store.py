@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import orjson
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number
@@ -55,6 +56,9 @@ class Template:
         with zipfile.ZipFile(result, "w", method, compresslevel=1) as archive:
             for name, content in self._parts.items():
                 with archive.open(name, "w") as member:
+                    if not is_draft:
+                        # The same format, several times as fast. zipfile has no option for it.
+                        vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-15)
                     if sheet := self._sheets.get(name):
                         own = [filling for filling in fillings if filling.area.sheet == sheet.title]
                         _write_while_making(member, sheet.chunks(own, with_labels=not is_draft))

@@ -15,7 +15,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.writer.excel import ExcelWriter
 
-from xlverify.algebra.blocks import Block
+from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.derivation import Derivation, Values
 from xlverify.text import say
 from xlverify.workbook import layout_panel, layout_rows, layout_steps, record, rules
@@ -25,7 +25,7 @@ from xlverify.workbook.formulas import area_of, formula
 from xlverify.workbook.looks import BAD, GOOD, Palette
 from xlverify.workbook.store import Filling, Template
 
-_CORNER = 60
+_SHORT_ARRAY = 400
 
 
 class Skeleton:
@@ -114,18 +114,27 @@ class Skeleton:
         canvas.print_on_page_width(row + len(rows), 2, wide=False)
 
     def _draft(self, derivation: Derivation) -> bytes:
-        fillings = []
-        for name, block in derivation.blocks.items():
-            if block.parts:
-                # IronCalc follows a reference into an array only if the cell exists.
-                # No range starts further in.
-                corner = self.areas[name].part(0, 0, *(min(size, _CORNER) for size in block.shape))
-                anchors = [
-                    part.cells for part in block.parts if max(part.cells.row, part.cells.column) >= _CORNER
-                ]
-                for area in [corner, *(area_of(cells, self.areas) for cells in anchors)]:
-                    fillings.append(Filling(area, Grid(np.zeros(area.shape)), np.zeros((1, 1), dtype=int)))
-        return self._template.filled(fillings, is_draft=True)
+        """IronCalc follows a reference into an array only if the cell exists, so zeros stand in.
+
+        A long array needs them only where a range enters it.
+        """
+        parts = [part for block in derivation.blocks.values() for part in block.parts]
+        arrays = [area_of(part.cells, self.areas) for part in parts]
+        long = [area for area in arrays if area.height * area.width > _SHORT_ARRAY]
+        used = {
+            area_of(node, self.areas)
+            for _, expr in parts
+            for node in expr.nodes()
+            if isinstance(node, Region)
+        }
+        entries = {
+            inside.part(0, 0) for area in long for each in (area, *used) if (inside := area.overlap(each))
+        }
+        stand_ins = [*(set(arrays) - set(long)), *entries]
+        plain = np.zeros((1, 1), dtype=int)
+        return self._template.filled(
+            [Filling(area, Grid(np.zeros(area.shape)), plain) for area in stand_ins], is_draft=True
+        )
 
     def given_cells(self, derivation: Derivation, inputs: Values) -> dict[Area, Grid]:
         """What to type into the draft: the inputs, and every other number that is not a formula's."""
