@@ -292,6 +292,7 @@ def test_assign_refuses(cli, arguments, words):
         ("김철수\n이영희\n", "utf-8", [("김철수", ""), ("이영희", "")]),
         ("김철수\n\n이영희\n박민수\n", "utf-8", [("김철수", ""), ("이영희", ""), ("박민수", "")]),
         ("Ann;x\n\nBo;z\n", "utf-8", [("Ann", "x"), ("Bo", "z")]),
+        ("id,name\n12.0,Ann\n13.0,Bo\n", "utf-8", [("12", "Ann"), ("13", "Bo")]),
         ("login\nab12\ncd34\n", "utf-16", [("ab12", ""), ("cd34", "")]),
         ("Name;ID\nAnn Lee;a1\n\nBo Kim;b2\n", "utf-8-sig", [("a1", "Ann Lee"), ("b2", "Bo Kim")]),
     ],

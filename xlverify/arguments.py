@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from xlverify import console
 from xlverify.errors import InputError
 from xlverify.settings import ENGINES, METHODS, MODELS
-from xlverify.text import LANGUAGES, say
+from xlverify.text import LANGUAGES, knows, say
 from xlverify.version import VERSION
 
 MANY: dict[str, Any] = {"action": "append"}
@@ -62,6 +62,14 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "--rows": {"metavar": "N"},
         "--seed": {"metavar": "S"},
     },
+    "exercise": {
+        "--model": {"metavar": "linear|ridge"},
+        "--method": {"metavar": "normal|gd"},
+        "--alpha": {"metavar": "A"},
+        "--learning-rate": {"metavar": "R"},
+        "--start": {"metavar": "V,V,..."},
+        "--digits": {"metavar": "N"},
+    },
     "naming": {"--name": {"metavar": "NAME"}},
     "heading": {"--title": {"metavar": "TEXT"}, "--introduction": {"metavar": "TEXT"}},
     "engines": {"--engine": {"metavar": "|".join(ENGINES), **MANY}},
@@ -83,7 +91,7 @@ COMMANDS: dict[str, tuple[list[tuple[str, str, Any]], list[str]]] = {
     "verify": ([("files", "BOOK.xlsx", "+")], ["ranges", "engines", "output"]),
     "assign": (
         [("data", "DATA", None)],
-        ["class", "columns", "model", "descent", "others", "reading", "heading", "engines", "output"],
+        ["class", "columns", "exercise", "reading", "heading", "engines", "output"],
     ),
     "grade": (
         [("assignment", "ASSIGNMENT_DIR", None), ("submissions", "SUBMISSION", "+")],
@@ -161,8 +169,9 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
         for group in groups:
             section = own.add_argument_group(say(f"cli.groups.{group}"))
             for option, details in GROUPS[group].items():
+                keys = (f"cli.{group}.{option[2:]}", f"cli.options.{option[2:]}")
                 section.add_argument(
-                    option, help=say(f"cli.options.{option[2:]}").replace("%", "%%"), **details
+                    option, help=say(next(filter(knows, keys))).replace("%", "%%"), **details
                 )
         own.add_help_option()
     return vars(parser.parse_args(_joined_negatives(arguments) or ["--help"]))

@@ -63,6 +63,8 @@ def _read(roster: Any) -> list[Student]:
         if label is None and name is not None:
             raise InputError(say("classroom.no_id", source=table.source, row=row, column=key.name))
         if label is not None:
+            # A program that took the IDs for numbers writes 2025001.0.
+            label = re.sub(r"^(\d+)\.0$", r"\1", label)
             students.append(
                 Student(cell_text(label), cell_text(name or "") if names and names is not key else "")
             )

@@ -89,6 +89,7 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
         for run in runs
         if lead and run.digits is not None and run.digits < WANTED_DIGITS <= lead.digits
     ]
+    answer = [Step("θ", "θ", str(lead.fit.place), lead.fit.place.shape)] if lead else []
     return Verification(
         title=say("foreign.title", file=path.name),
         headline=_headline(findings, runs, lead, len(diagnoses)),
@@ -97,7 +98,7 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
         language=language(),
         findings=tuple(worst_first(findings)),
         runs=tuple(runs),
-        steps=_steps(book, source) if source else (),
+        steps=[*(_steps(book, source) if source else ()), *answer],
         **(_details(lead, runs) if lead else {}),
     )
 

@@ -53,7 +53,9 @@ def written(expr: Expr, notation: str) -> str:
     def name(cells: Cells) -> Written:
         assert isinstance(cells, Range)
         return Written(
-            rf"\text{{{cells.area.cells()}}}" if notation == "latex" else cells.area.cells().replace(":", "_")
+            rf"[\text{{{cells.area.cells()}}}]"
+            if notation == "latex"
+            else cells.area.cells().replace(":", "_")
         )
 
     return expr.write("latex" if notation == "latex" else "numpy", name).text

@@ -25,8 +25,23 @@ def checks(result: Verification) -> Listing:
                 sizes = (
                     [figure(outcome.error, 2), figure(outcome.allowed, 2)] if outcome.allowed else ["", ""]
                 )
-                rows.append([step.name, step.place, run.program or "", *statuses, *sizes])
-    return Listing(header, rows, text_columns=5)
+                rows.append(
+                    [
+                        step.name if step.name != step.place else "",
+                        step.place,
+                        run.program or "",
+                        *statuses,
+                        *sizes,
+                    ]
+                )
+    if _was_edited(result):
+        return Listing(header, rows, text_columns=5)
+    header, *rows = ([*row[:4], *row[5:]] for row in [header, *rows])
+    return Listing(header, rows, text_columns=4)
+
+
+def _was_edited(result: Verification) -> bool:
+    return any(run.live_outcomes is not None for run in result.runs)
 
 
 def left_out(result: Verification) -> Listing:
@@ -49,6 +64,6 @@ def provenance(result: Verification) -> list[str]:
     has_excel_values = any(run.engine == "saved" and run.program for run in result.runs)
     return [
         *sentences,
-        say("report.not_checked"),
+        say("report.not_checked" if _was_edited(result) else "report.not_edited"),
         say("report.excel_values" if has_excel_values else "report.no_excel"),
     ]
