@@ -25,6 +25,8 @@ GOOD = "x,y\n1,2\n2,3\n3,7\n"
         ("x,y\n1,2\n2,2\n3,2\n", [], ['"y"', "constant"]),
         ("a,b,c\n1,2,3\n2,1,5\n3,3,3\n4,1,1\n", [], ["--y", '"a", "b", "c"']),
         ("x,y\n1e200,2\n2e200,3\n3e200,7\n", [], ['"x"', "too large"]),
+        ("x,y\n1,no\n2,yes\n3,no\n", [], ["--model logistic"]),
+        ("a,b,y\n1,2,3\n", ["--x", "a,b"], ["--x a --x b"]),
         (GOOD, ["--predict", "1,2"], ["2 values", "needs 1"]),
         (GOOD, ["--predict", "many"], ['"many"']),
         (GOOD, ["--x", "y"], ["twice"]),

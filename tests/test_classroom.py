@@ -415,3 +415,72 @@ def test_inserted_rows(classes, tmp_path):
         **vars(variant) | {"handout": edited(variant.handout, tmp_path / "lower.xlsx", insert)}
     )
     assert all(marked(classes["normal"], filled(lower, tmp_path / "work.xlsx", CHAIN)).marks.values())
+
+
+@pytest.fixture(scope="module")
+def namesakes(tmp_path_factory):
+    roster = {
+        "id": ["101", "102", "103", "104", "105"],
+        "name": ["Ann Lee", "Bob Jones", "Mark", "May", "Ann Lee Park"],
+    }
+    return xlverify.assign("three-points", roster=roster, out=tmp_path_factory.mktemp("namesakes"))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"STAT 101/102.xlsx": ("102", "102"), "late/103.xlsx": ("103", "103")},
+        {"to mark/102.xlsx": ("102", "102"), "101.xlsx": ("101", "101")},
+        {"STAT 101 homework 3.xlsx": ("104", "104"), "hw 3 May.xlsx": ("105", "105")},
+        {
+            "101.xlsx": ("101", "101"),
+            "HW3_102_attempt_101.xlsx": ("101", "102"),
+            "Ann Lee Park.xlsx": ("101", "105"),
+        },
+        {
+            "Bob Jones_2_file/101.xlsx": ("101", "102"),
+            "Bob Jones_2_file/b.xlsx": ("102", "102"),
+            "May.xlsx": ("103", "104"),
+        },
+    ],
+)
+def test_names_that_could_mislead(namesakes, tmp_path, files):
+    """Each file with whose data it holds, and who handed it in."""
+    for name, (owner, _) in files.items():
+        (tmp_path / "in" / name).parent.mkdir(exist_ok=True, parents=True)
+        shutil.copy(namesakes.folder / f"key/{owner}.xlsx", tmp_path / "in" / name)
+    grades = xlverify.grade(namesakes.folder, tmp_path / "in", out=tmp_path).graded
+    assert {grade.file_name: (grade.id, "other-data" in codes(grade)) for grade in grades} == {
+        name: (sender, owner != sender) for name, (owner, sender) in files.items()
+    }
+
+
+def test_a_small_penalty_beside_large_numbers_still_counts(tmp_path):
+    X = np.random.default_rng(0).uniform([3e4, 0, 0], [12e4, 1, 9], (60, 3))
+    assignment = xlverify.assign(X, roster=["kim"], model="ridge", out=tmp_path)
+    for formula, expected in (("XtX+alpha*penalty", []), ("XtX", ["no-penalty"])):
+        work = filled(assignment.variants[0], tmp_path / "a.xlsx", RIGHT["ridge"] | {"XtX_ridge": formula})
+        assert codes(marked(assignment, work)) == expected
+
+
+def test_made_up_data_stays_possible(tmp_path):
+    for variant in xlverify.assign("study-hours", count=8, out=tmp_path).variants:
+        scores = stored(variant.handout, "y_data")
+        assert scores.min() >= 5 and scores.max() <= 98 and (scores == scores.round()).all()
+
+
+def test_an_error_in_a_block_is_not_left_to_do(classes, tmp_path):
+    work = filled(classes["normal"].variants[0], tmp_path / "a.xlsx", CHAIN | {"XtX": "MMULT(X_t,X_t)"})
+    assert "error" in recalculated(work, "XtX_feedback")[0]
+
+
+def test_a_student_can_verify_a_handout(classes, quick, tmp_path):
+    variant = classes["normal"].variants[0]
+    result = quick.verify(filled(variant, tmp_path / "a.xlsx", CHAIN))
+    assert result.verdict == "verified" and result.theta == pytest.approx(variant.theta)
+
+
+def test_feedback_is_in_the_assignment_s_language(cli):
+    cli("assign", "study-hours", "--count", 1, "--lang", "ko", "--out", "class")
+    assert "채점 완료" in cli("grade", "class", "class/handout").out
+    assert "블록이 비어 있습니다" in Path("output/gradebook-feedback/s001.html").read_text(encoding="utf-8")

@@ -119,6 +119,8 @@ SOUND = {
     "years as headers": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "B1": 2020, "C1": 2021}], []),
     "both directions": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "E4:F4": "=LINEST(B2:B12,C2:C12)"}], []),
     "the next block's label": ([{"E2:F2": "=LINEST(C2:C12,B2:B12)", "E3": "intercept"}], []),
+    "in other units too": ([CHAIN, {"H14:H15": "=MMULT(E11:O12,C2:C12)*12"}], []),
+    "another table beside": ([CHAIN, {"F14": "slope", "F15": "intercept", "G14": 2.9, "G15": 2.4}], []),
     "pasted transpose": ([CHAIN, {"E2:O3": X.T}], ["pasted-value"]),
     "pasted inverse": ([CHAIN, {"E8:F9": np.linalg.inv(X.T @ X)}], ["pasted-value"]),
     "pasted pseudo-inverse": ([CHAIN, {"E11:O12": np.linalg.pinv(X)}], ["pasted-value"]),
@@ -158,6 +160,26 @@ SLIPS = [
     ("missing-inverse", CHAIN | {"E8:F9": None, "E8": "=1/E5", "F8": "=1/F5", "E9": "=1/E6", "F9": "=1/F6"}),
     ("missing-inverse", CHAIN | ADJUGATE | {"F8": "=F5/H8", "E9": "=E6/H8"}),
     ("missing-inverse", CHAIN | {"Q2:Q3": "=MMULT(E2:O3,C2:C12)", "E14:E15": "=Q2:Q3/E5:F6"}),
+    ("short-range", {"E2:G2": "=LINEST(C2:C11,B2:B11^{1,2})"}),
+    ("short-range", {"E2:E4": nested("B2:B11^{0,1,2}", "C2:C11")}),
+    ("short-range", {"E2:F2": "=LINEST(LOG10(C2:C11),B2:B11)"}),
+    (
+        "short-range",
+        {f"B{row}": f"=B{row - 1}+1" for row in range(3, 13)} | {"E2:F2": "=LINEST(C3:C12,B3:B12)"},
+    ),
+    (
+        "short-range",
+        {f"D{row}": f"=LN(B{row})" for row in range(2, 12)} | {"F2:G2": "=LINEST(C2:C11,D2:D11)"},
+    ),
+    (
+        "short-range",
+        {f"D{row}": sex for row, sex in enumerate("FMMFMFFMMFM", 2)} | {"F2:G2": "=LINEST(C2:C11,B2:B11)"},
+    ),
+    ("short-range", {"E1": "Training hours", "E2:F2": "=LINEST(C2:C9,B2:B9)"}),
+    ("short-range", {"E2:E3": nested("A2:B11", "C2:C11"), "G2:H2": "=LINEST(C2:C12,B2:B12)"}),
+    ("wrong-value", {"E2:G2": "=LINEST(C2:C12,B2:C12)"}),
+    ("reversed-coefficients", {"E1": "절편 b0", "F1": "기울기 b1", "E2:F2": "=LINEST(C2:C12,B2:B12)"}),
+    ("reversed-coefficients", CHAIN | {"Q2:Q12": "=E15+E14*B2:B12"}),
     ("no-intercept", CHAIN | {"A7": 11}),
     ("short-range", {place: formula.replace("12", "11") for place, formula in SUMS.items()}),
     ("stale-value", CHAIN | {"E8:F9": np.linalg.inv(X.T @ X), "B5": 60}),
@@ -188,15 +210,26 @@ def test_slips(by_hand, code, cells):
         {"E4:F4": "=LINEST(C9:C12,B9:B12)"},
         {"E4:F4": "=LINEST(C2:C12,B2:B12)"},
         {"E1": "Training data"},
+        {"D9": "excluded"},
         {f"D{row}": "boy" if row < 9 else "girl" for row in range(2, 13)},
     ],
-    ids=["the rest fitted", "the whole fitted", "a split", "groups"],
+    ids=["the rest fitted", "the whole fitted", "a split", "a note", "groups"],
 )
 def test_a_subset_may_be_meant(by_hand, cue):
     subset = {"E2:F2": "=LINEST(C2:C8,B2:B8)"}
     assert checked(by_hand(subset)).verdict == "mismatch"
     result = checked(by_hand(subset, cue))
     assert (result.verdict, set(codes(result))) == ("verified", {"short-range"})
+
+
+def test_rolling_windows_are_meant(by_hand):
+    windows = {f"E{row}:F{row}": f"=LINEST(C{row - 7}:C{row},B{row - 7}:B{row})" for row in range(9, 13)}
+    assert checked(by_hand(windows)).verdict == "verified"
+
+
+def test_a_theta_that_the_engine_cannot_calculate(by_hand):
+    result = checked(by_hand({"E2:E3": f"=ROUND({nested('A2:B12', 'C2:C12')[1:]},2)"}))
+    assert (result.verdict, codes(result)[0]) == ("unchecked", "not-checked")
 
 
 def test_references_to_a_table(by_hand):

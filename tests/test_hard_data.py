@@ -182,3 +182,11 @@ def test_long_sums_get_one_correction(quick, all_engines, monkeypatch, foreseen)
     assert result.verdict == "verified" and "refined" in codes(result) and result.runs[0].digits >= 10
     assert result.theta == pytest.approx(fit.params, rel=1e-8)
     assert result.std_errors == pytest.approx(fit.bse, rel=1e-7)
+
+
+def test_the_printed_equation_gives_the_prediction(quick):
+    lesson = LESSONS["ill-conditioned"]
+    result = quick.build(lesson.data, **lesson.runs[0].options)
+    terms = result.equation.replace("− ", "−").replace("+ ", "").replace("−", "-").split(" = ")[1]
+    theta = [float(word) for word in terms.split() if word.lstrip("-")[0].isdigit()]
+    assert np.polyval(theta[::-1], 2025) == pytest.approx(result.predictions[0], abs=0.01)

@@ -107,7 +107,7 @@ def test_after_an_edit_and_a_save_by_libreoffice(quick, book, tmp_path):
     numpy_status, *live = stored(
         saved, "numpy_status", "inverse_status", "orthogonal_status", "linest_status"
     )
-    assert "data changed" in numpy_status
+    assert "input changed" in numpy_status
     assert all(status.startswith("✓") for status in live)
     only_stored = quick.verify(saved, engine="saved")
     assert only_stored.verdict == "unchecked" and "LibreOffice" in only_stored.findings[0].message

@@ -143,7 +143,8 @@ def _grade(options: Options, as_json: bool) -> Outcome:
         for grade in book.grades:
             console.show_json(grade.as_json())
     else:
-        console.show_gradebook(book)
+        with speaking(book.language):
+            console.show_gradebook(book)
     return 0, book.html
 
 

@@ -77,7 +77,7 @@ def show_summary(result: "Verification") -> None:
     show_verdict(result)
     rows = [(say("cli.rows"), str(result.rows))] if result.rows else []
     rows += [
-        (f"θ {term}", figure(value, 12))
+        (f"θ {say('common.intercept') if term == 'intercept' else term}", figure(value, 12))
         for term, value in zip(result.terms, result.theta or (), strict=False)
     ]
     for label, values in (("predictions", result.predictions), ("forecast", result.forecast)):
@@ -94,7 +94,7 @@ def show_gradebook(book: "Gradebook") -> None:
     notes = [
         f"{grade.id or grade.file_name}: {note.message}" for grade in book.grades for note in grade.notes
     ]
-    _show_findings(notes)
+    _show_findings(list(dict.fromkeys(notes)))
 
 
 def _show_findings(messages: Sequence[str]) -> None:

@@ -51,6 +51,7 @@ class Listing(NamedTuple):
     rows: Sequence[Sequence[str]]
     # The columns after these hold numbers.
     text_columns: int = 1
+    caption: str = ""
 
 
 @dataclass(frozen=True)

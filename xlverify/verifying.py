@@ -43,6 +43,8 @@ def verify(
     """
     with speaking(lang):
         path, engines = Path(workbook), engine_names(engine)
+        if path.suffix.lower() in (".csv", ".tsv", ".txt"):
+            raise InputError(say("files.is_a_table", file=path.name))
         package, ranges = Package(path), (x_range, y_range, theta_range)
         entries = None if any(ranges) else record.read(package)
         if entries is None:

@@ -196,6 +196,7 @@ class Block(Region):
         name = _latex_name if notation == "latex" else _numpy_name
         for cells, expr in [Part(self, self.definition)] if self.definition else self.shown_parts():
             left, right = name(cells).text, expr.write(notation, name).text
+            right = right.replace(r"\text{otherwise}", rf"\text{{{say('common.otherwise')}}}")
             yield right if left == right else f"{left} = {right}"
 
 

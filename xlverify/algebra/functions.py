@@ -1,5 +1,7 @@
 """The spreadsheet functions that a model may use. All of them work in all three engines."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xlverify.algebra import bounds
@@ -90,6 +92,8 @@ smallest = Operation("MIN({all})", r"\min({all})", "min(map(np.min, [{all}]))", 
 count = Operation(
     "COUNT({0})", r"\#{0}", "np.isfinite({0}).sum()", lambda a: _scalar(np.isfinite(a.value).sum()), single
 )
+# Texts and errors too, which numpy cannot see. So it is only for messages.
+count_filled = replace(count, formula="COUNTA({0})")
 row_count = Operation("ROWS({0})", "n", "len({0})", lambda a: _scalar(len(a.value)), single)
 
 # These two take cells, not a calculated array.
@@ -193,9 +197,11 @@ def joined(*pieces: Operand) -> Expr:
     return Operation(template, "", "np.nan", _text, single)(*pieces)
 
 
-def six_digits(size: Expr) -> Expr:
-    """A positive number as text. TEXT's format codes differ between languages of Excel; ROUND's do not."""
-    exponent = "INT(LOG10({0}+1E-99))"
-    plain, scientific = f"ROUND({{0}}, 5-{exponent})", f'ROUND({{0}}/10^{exponent}, 5)&"E"&{exponent}'
-    template = f"IF(SIGN({{0}})*(ABS({exponent})>5), {scientific}, {plain})"
+def as_text(size: Expr, digits: int) -> Expr:
+    """A positive number. TEXT's format codes differ between languages of Excel; ROUND's do not."""
+    exponent, places = "INT(LOG10({0}+1E-99))", digits - 1
+    plain = f"ROUND({{0}}, {places}-{exponent})"
+    scientific = f'ROUND({{0}}/10^{exponent}, {places})&"E"&{exponent}'
+    # Plain from 0.00001 to under 10¹².
+    template = f"IF(SIGN({{0}})*(ABS({exponent}-3)>8), {scientific}, {plain})"
     return Operation(template, "", "np.nan", _text, single)(size)

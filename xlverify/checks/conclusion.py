@@ -36,6 +36,7 @@ def conclude(examination: Examination, path: Path, earlier: Sequence[Finding], s
         details = {name: numbers(array) for name, array in model.figures(values).items()}
         details["r_squared"] = details.get("r_squared", [None])[0]
         details["theta"] = numbers(values["theta"])
+        details["equation"] = examination.equation if " = " in (examination.equation or "") else ""
         details["steps"] = _steps(examination)
         with np.errstate(all="ignore"):
             details["plot"] = model.main_plot(values, reference)

@@ -50,6 +50,7 @@ class Examination:
         self.findings: list[Finding] = []
         # Every block's numbers, from the first engine that ran.
         self.values: Values | None = None
+        self.equation: str | None = None
         self._blocks = model.derivation.blocks
 
     def run(self, path: Path, engine_names: Sequence[str]) -> None:
@@ -83,7 +84,7 @@ class Examination:
     def _as_delivered(self, calculation: Calculation) -> tuple[str | None, float]:
         derivation, reading = self.model.derivation, Reading(self.model.derivation, self.areas, calculation)
         grids, values = reading.grids, reading.values
-        self.values = self.values or values
+        self.values, self.equation = self.values or values, self.equation or reading.equation[0]
         faults = list(unusable_inputs(derivation, grids, values, self.areas))
         reference = None if faults else self._reference(values)
         if reference and np.isfinite(values["theta"]).all():

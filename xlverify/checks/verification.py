@@ -69,6 +69,7 @@ class Verification:
     findings: Sequence[Finding]
     runs: Sequence[EngineRun] = ()
     introduction: str = ""
+    equation: str = ""
     rows: int | None = None
     terms: Sequence[str] = ()
     theta: Numbers | None = None

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from xlverify.data.observations import Observations, cell_text
 from xlverify.destination import digest, file_stem, writing_in
 from xlverify.errors import InputError
 from xlverify.findings import EXIT_CODES, Finding, Verdict, worst
-from xlverify.lessons.catalogue import LESSONS
+from xlverify.lessons.catalogue import LESSONS, unknown_lesson
 from xlverify.models.descent import choose_rate
 from xlverify.models.exercise import Exercise, Handout
 from xlverify.models.recipe import Recipe
@@ -104,7 +105,7 @@ def assign(
         students, engines, folder = students_of(count, roster), engine_names(engine), Path(out)
         options |= {"y": y, "x": x}
         if isinstance(data, str) and data in LESSONS and not Path(data).exists():
-            lesson = LESSONS[data]
+            lesson = LESSONS[data] if x or y else LESSONS[data].translated()
             defaults = {
                 name: value
                 for name, value in lesson.runs[0].options.items()
@@ -114,6 +115,8 @@ def assign(
                 lesson.data,
                 defaults | {name: value for name, value in options.items() if value is not None},
             )
+        elif isinstance(data, str) and not Path(data).exists() and get_close_matches(data, LESSONS, 1, 0.8):
+            raise unknown_lesson(data)
         table, settings = load(data, options)
         recipe = _recipe(table, settings, rows)
         variants = Variants(table, recipe.rows, whole_number("seed", seed, -(2**53), 2**53))
@@ -216,7 +219,9 @@ def _manifest(
         for student, table in zip(students, tables, strict=True)
     }
     kept, files = (earlier.students, earlier.files) if earlier else ({}, {})
-    return manifest.Manifest(identity, recipe.as_json(), list(entries), {**kept, **entries}, files)
+    return manifest.Manifest(
+        identity, language(), recipe.as_json(), list(entries), {**kept, **entries}, files
+    )
 
 
 def _publish(folder: Path, scratch: Path, names: Sequence[str], record: manifest.Manifest) -> None:

@@ -52,6 +52,7 @@ class Gradebook:
     grades: Sequence[Grade]
     csv: Path
     html: Path
+    language: str
 
     @property
     def graded(self) -> list[Grade]:

@@ -28,16 +28,22 @@ def grade(
     submissions: Any,
     *,
     out: str | os.PathLike[str] = "output",
-    lang: str = "en",
+    lang: str | None = None,
     engine: str | Sequence[str] = "ironcalc",
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Gradebook:
-    """Mark submissions (files or folders, which are only read) against a folder that `assign` wrote."""
-    with speaking(lang):
-        engines, folder = engine_names(engine), Path(assignment)
+    """Mark submissions (files or folders, which are only read) against a folder that `assign` wrote.
+
+    The results are in the assignment's language, unless `lang` names another.
+    """
+    folder = Path(assignment)
+    with speaking(lang or "en"):
+        record = Manifest.read(folder)
+    with speaking(lang := lang or record.language):
+        engines = engine_names(engine)
         if len(engines) > 1 or engines == ["saved"]:
             raise InputError(say("classroom.one_engine"))
-        record, files = Manifest.read(folder), submissions_in(listed(submissions))
+        files = submissions_in(listed(submissions))
         try:
             entries, register = json.dumps(record.recipe), Register(record)
             exercise = marking.exercise_of(entries, lang)
@@ -45,11 +51,11 @@ def grade(
             raise InputError(say("classroom.not_an_assignment", folder=folder, file=NAME)) from None
 
         jobs = [(file.path, entries, register.sample, engines[0]) for file in files]
-        seconds, grades = marking.SECONDS if engines == ["ironcalc"] else _SECONDS_FOR_A_PROGRAM, []
+        seconds, outcomes = marking.SECONDS if engines == ["ironcalc"] else _SECONDS_FOR_A_PROGRAM, []
         with contextlib.closing(in_parallel(marking.mark, jobs, seconds, untrusted=True)) as results:
-            for done, (file, result) in enumerate(zip(files, results, strict=True), 1):
-                grades.append(register.grade(file, _outcome(result, seconds)))
-                progress(done, len(files))
+            for result in results:
+                outcomes.append(_outcome(result, seconds))
+                progress(len(outcomes), len(files))
 
         identity = repr(
             (folder.resolve(), [Path(each).resolve() for each in listed(submissions)], lang, engines)
@@ -57,7 +63,12 @@ def grade(
         with claim(Path(out), "gradebook", identity, (".csv", "-feedback")) as destination:
             steps = {task.name: task.title for task in exercise.tasks}
             book = Gradebook(
-                exercise.title, steps, register.complete(grades), destination.path(".csv"), destination.html
+                exercise.title,
+                steps,
+                register.grades(files, outcomes),
+                destination.path(".csv"),
+                destination.html,
+                lang,
             )
             return write_results(book, destination)
 

@@ -17,6 +17,7 @@ NAME = "assignment.json"
 class Manifest:
     # A digest of the table, the options and the seed.
     identity: str
+    language: str
     recipe: Mapping[str, Any]
     roster: list[str]
     # By ID: the name, X and y of everyone who was ever given a handout here.
@@ -33,7 +34,12 @@ class Manifest:
         try:
             entries = json.loads((folder / NAME).read_bytes())
             if entries["format"] <= FORMAT_VERSION:
-                return cls(*(entries[key] for key in ("identity", "recipe", "roster", "students", "files")))
+                return cls(
+                    *(
+                        entries[key]
+                        for key in ("identity", "language", "recipe", "roster", "students", "files")
+                    )
+                )
         except (OSError, ValueError, KeyError, TypeError):
             raise InputError(say("classroom.not_an_assignment", folder=folder, file=NAME)) from None
         raise InputError(say("files.newer_format", file=folder / NAME, version=entries.get("xlverify")))

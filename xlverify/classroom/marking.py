@@ -78,6 +78,10 @@ class _Marking:
             for block in self.given
             if block.nudge
         }
+        if "alpha" in unseen:
+            # Beside large sums of squares, a small penalty would pass unnoticed.
+            squares = np.square(exercise.design.matrix(unseen["X_data"])).sum(axis=0)
+            unseen["alpha"] = np.full((1, 1), 0.37 * np.sqrt(squares.min() * squares.max()))
         self.truth = self.derivation.preview_values(
             [block.name for block in (*constants, *self.tasks)], unseen
         )

@@ -101,7 +101,8 @@ class Attempt:
             else cell_content(self.submitted, (row, column))
         )
         cause = say(f"classroom.cause.{code}")
-        message = say("classroom.lost", place=cell, content=content, cause=cause)
+        key = "empty" if code == "not-attempted" else "lost"
+        message = say(f"classroom.{key}", place=cell, content=content, cause=cause)
         return finding_at(cell, code, message, self.task.name)
 
     def _typed_cells(self) -> Array:

@@ -1,10 +1,10 @@
-"""Say whose each submission is: by the names of its file and folders, else the ID in it, else its data."""
+"""Say whose each submission is: by the names of its file and folders, the ID in it, and its data."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -18,61 +18,121 @@ from xlverify.destination import file_stem
 from xlverify.findings import Finding
 from xlverify.text import say
 
+# A full name, a long number, or letters with digits. 101 or May could be a course or a date.
+_UNMISTAKABLE = re.compile(r"\w \w|\d{5}|[^\W\d]\d|\d[^\W\d]|[가-힣]{3}")
+
 
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", text).casefold()))
 
 
-def _mentions(label: str, name: str) -> bool:
-    # "homework 2" is not the student whose ID is 2.
-    is_distinctive = len(name) >= 3 or (len(name) == 2 and not name.isascii())
-    return bool(name) and (name == label or (is_distinctive and f" {name} " in f" {label} "))
+class _Mention(NamedTuple):
+    student: str
+    is_sure: bool
+    is_in_folder: bool
+
+
+class _Clues(NamedTuple):
+    mentions: list[_Mention]
+    # Whose data it holds, and whether that is unchanged.
+    owner: str | None
+    is_unchanged: bool
+    # Whose handout it was: the data's owner, or else the ID in it.
+    origin: str | None
+
+    @property
+    def others(self) -> list[_Mention]:
+        """The other students whom its names mention, the surest first."""
+        others = [mention for mention in self.mentions if mention.student != self.origin]
+        return sorted(others, key=lambda mention: (not mention.is_sure, not mention.is_in_folder))
+
+    def student(self, accounted_for: set[str | None]) -> str | None:
+        """`accounted_for` are those who have a file that is plainly theirs."""
+        is_named = len(self.others) < len(self.mentions)
+        for other in self.others:
+            # A course site gives each student a folder, whose name the student cannot choose.
+            overrules = other.is_sure and (other.is_in_folder or not is_named)
+            fills_a_gap = self.origin in accounted_for and other.student not in accounted_for
+            if (
+                overrules
+                or self.origin is None
+                or (fills_a_gap and (other.is_sure or not other.is_in_folder))
+            ):
+                return other.student
+        return self.origin
 
 
 class Register:
     def __init__(self, record: Manifest) -> None:
         self._record = record
         self._data = {key: np.c_[entry["X"], entry["y"]] for key, entry in record.students.items()}
-        self._ids = {student: _words(file_stem(student)) for student in self._data}
-        self._names = {student: _words(entry["name"]) for student, entry in record.students.items()}
+        self._aliases = [
+            (alias, student)
+            for student, entry in record.students.items()
+            for alias in (_words(file_stem(student)), _words(entry["name"]))
+            if alias
+        ]
         first = next(iter(self._data.values()))
         self.sample = {"X_data": first[:, :-1], "y_data": first[:, -1:]}
 
-    def _named_in(self, label: str, owner: str | None) -> str | None:
-        """Where a label could mean several students, the one whose data it is comes first."""
+    def _mentions(self, label: str, is_folder: bool) -> list[_Mention]:
         words = _words(label)
-        by_id = [student for student, name in self._ids.items() if _mentions(words, name)]
-        by_name = [student for student, name in self._names.items() if _mentions(words, name)]
-        exact = [student for student in by_id if fold(file_stem(student)) == fold(label)]
-        if owner in (exact or by_id + by_name):
-            return owner
-        return max(exact or by_id, key=len, default=by_name[0] if len(by_name) == 1 else None)
+        whole = words if is_folder else _words(re.sub(r"\(\d+\)$", "", label))
+        # "homework 2" is not the student whose ID is 2.
+        found = [
+            (alias, student)
+            for alias, student in self._aliases
+            if alias == whole or (len(alias.encode()) >= 3 and f" {alias} " in f" {words} ")
+        ]
+        return [
+            _Mention(
+                student, bool(_UNMISTAKABLE.search(alias)) or (alias == whole and not is_folder), is_folder
+            )
+            for alias, student in found
+            if not any(alias != longer and f" {alias} " in f" {longer} " for longer, _ in found)
+        ]
 
-    def _owner(self, marked: Marked) -> tuple[str | None, bool]:
-        """Whose data the workbook holds, and whether it is unchanged."""
+    def _clues(self, submission: Submission, result: Marked | Unmarked) -> _Clues:
+        inside = next((each for each in self._data if fold(each) == fold(result.named)), None)
+        owner, is_unchanged = self._owner(result, inside) if isinstance(result, Marked) else (None, False)
+        mentions = self._mentions(submission.path.stem, is_folder=False)
+        mentions += [each for name in submission.folders for each in self._mentions(name, is_folder=True)]
+        return _Clues(mentions, owner, is_unchanged, owner or inside)
+
+    def _owner(self, marked: Marked, claimed: str | None) -> tuple[str | None, bool]:
         data = np.c_[marked.data["X_data"], marked.data["y_data"]]
         shares = {
             key: float((np.abs(data - own) <= 1e-12 * np.abs(own)).all(axis=1).mean())
             for key, own in self._data.items()
         }
-        owner = max(shares, key=lambda student: (shares[student], fold(student) == fold(marked.named)))
+        owner = max(shares, key=lambda student: (shares[student], student == claimed))
         return (owner, shares[owner] == 1) if shares[owner] >= 0.6 else (None, False)
 
-    def grade(self, submission: Submission, result: Marked | Unmarked) -> Grade:
-        owner, is_unchanged = self._owner(result) if isinstance(result, Marked) else (None, False)
-        inside = next((each for each in self._data if fold(each) == fold(result.named)), None)
-        named = (self._named_in(label, owner or inside) for label in submission.labels)
-        student = next(filter(None, named), None) or inside or owner
+    def grades(self, submissions: Sequence[Submission], results: Sequence[Marked | Unmarked]) -> list[Grade]:
+        clues = list(map(self._clues, submissions, results))
+        accounted_for = {each.origin for each in clues if not each.others}
+        return self._completed(
+            [
+                self._grade(submission, result, each, each.student(accounted_for))
+                for submission, result, each in zip(submissions, results, clues, strict=True)
+            ]
+        )
+
+    def _grade(
+        self, submission: Submission, result: Marked | Unmarked, clues: _Clues, student: str | None
+    ) -> Grade:
         if isinstance(result, Unmarked):
             finding = Finding("could-not-check", result.reason, "unchecked")
             return self._row(student, submission, "could-not-check", findings=[finding])
         notes = []
         if student is None:
             notes.append(Finding("unknown-student", say("classroom.unknown_student")))
-        elif owner not in (student, None):
-            notes.append(Finding("other-data", say("classroom.other_data", id=owner)))
-        elif not is_unchanged:
+        elif clues.owner not in (student, None):
+            notes.append(Finding("other-data", say("classroom.other_data", id=clues.owner)))
+        elif not clues.is_unchanged:
             notes.append(Finding("data-changed", say("classroom.data_changed")))
+        if student == clues.origin and clues.others and clues.others[0].is_sure:
+            notes.append(Finding("other-name", say("classroom.other_name", id=clues.others[0].student)))
         return self._row(
             student, submission, "graded", marks=result.marks, findings=[*result.findings, *notes]
         )
@@ -82,7 +142,7 @@ class Register:
         path, shown = (submission.path, submission.shown) if submission else (None, "")
         return Grade(student, name, path, shown, status, **details)
 
-    def complete(self, grades: Sequence[Grade]) -> list[Grade]:
+    def _completed(self, grades: Sequence[Grade]) -> list[Grade]:
         """In the roster's order, with duplicates noted and a row for each student who is missing."""
         counts, rows = Counter(grade.id for grade in grades), []
         for each in grades:

@@ -16,8 +16,7 @@ class Submission(NamedTuple):
     path: Path
     # Its path from the folder that was named.
     shown: str
-    # The names that may say whose it is, the surest first.
-    labels: list[str]
+    folders: list[str]
 
 
 def submissions_in(places: Sequence[Any]) -> list[Submission]:
@@ -31,18 +30,14 @@ def submissions_in(places: Sequence[Any]) -> list[Submission]:
             )
     if not found:
         raise InputError(say("classroom.no_submissions"))
-    neighbours, namesakes = (
-        Counter(path.parent for path in found),
-        Counter(shown for _, shown in found.values()),
-    )
-    submissions = []
-    for whole, (file, shown) in found.items():
-        labels = [file.stem, *reversed(shown.parent.parts)]
-        # A course site gives each student a folder, whose name the student cannot choose.
-        if neighbours[whole.parent] == 1 and len(neighbours) > 1:
-            labels.insert(0, whole.parent.name)
-        submissions.append(Submission(file, (shown if namesakes[shown] == 1 else file).as_posix(), labels))
-    return submissions
+    namesakes = Counter(shown for _, shown in found.values())
+    paths = [(file, shown if namesakes[shown] == 1 else file) for file, shown in found.values()]
+    # A folder that every file is in says nothing of any one of them.
+    common = set.intersection(*({*file.parent.parts} for file, _ in paths)) if len(paths) > 1 else set()
+    return [
+        Submission(file, shown.as_posix(), [name for name in file.parent.parts[-2:] if name not in common])
+        for file, shown in paths
+    ]
 
 
 def _is_work(file: Path) -> bool:

@@ -57,6 +57,10 @@ class Variants:
 
 
 def _tidy(values: Array, original: Array) -> Array:
-    """Rounded to about three digits of the column's spread, and not negative if it never was."""
-    values = np.abs(values) if original.min() >= 0 else values
-    return np.round(values, 2 - int(np.floor(np.log10(original.std() or 1))))
+    """Folded back into the column's range, and rounded to about three digits of its spread."""
+    low, high, spread = original.min(), original.max(), original.std() or 1
+    values = np.clip(high - np.abs(high - low - np.abs(values - low)), low, high)
+    # In a small table, whole numbers would give several students the same data.
+    stays_whole = len(original) >= 8 and spread >= 5 and (original == original.round()).all()
+    places = 2 - int(np.floor(np.log10(spread)))
+    return np.asarray(values.round(min(places, 0) if stays_whole else places))

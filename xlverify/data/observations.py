@@ -52,6 +52,8 @@ def observe(
     table: Table, selection: Selection, settings: Settings, two_classes: bool = False
 ) -> Observations:
     target = target_column(table, selection.y)
+    if not (two_classes or target.is_numeric) and len(set(target.labels()) - {None}) == 2:
+        raise InputError(say("problem.try_logistic", column=target.name))
     categorical = [table.find(name) for name in selection.categorical]
     features = feature_columns(table, selection.x, target, categorical)
     used = [*features, target]

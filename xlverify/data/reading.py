@@ -75,7 +75,7 @@ def read_table(
         columns = _without(columns, {len(columns[0].cells) - 1})
     limits.check_shape(name, len(columns[0].cells), len(columns))
 
-    how_read = say("data.read.memory")
+    how_read = ""
     if description:
         how_read = say(
             "data.read.file", format=description, header=heading, decimal=_describe(convention, cells)

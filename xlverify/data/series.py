@@ -1,5 +1,6 @@
 """A time series as a design: its first feature counts the periods, and its terms may look back."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -76,6 +77,14 @@ class SeriesDesign(Design):
     @cached_property
     def terms(self) -> tuple[Term, ...]:
         return tuple(term for group in self.groups for term in group)
+
+    @property
+    def labels(self) -> list[str]:
+        made = len(self.groups[0]) + len(self.groups[1])
+        return [
+            re.sub("^(trend|season)", lambda word: say(f"sheets.{word[0]}"), label) if at < made else label
+            for at, label in enumerate(super().labels)
+        ]
 
     @property
     def is_one_curve(self) -> bool:

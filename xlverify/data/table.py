@@ -90,6 +90,12 @@ class Table:
     def _not_found(self, name: str) -> str:
         names = {fold(column.name): column.name for column in self.columns}
         nearest = get_close_matches(fold(name), names, n=1) or [key for key in names if fold(name) in key]
+        if "," in name and all(fold(each) in names for each in name.split(",")):
+            return say(
+                "data.one_at_a_time",
+                name=quoted(name),
+                options=" ".join(f"--x {each.strip()}" for each in name.split(",")),
+            )
         sentences = (
             say("data.unknown_column", source=self.source, name=quoted(name)),
             say("data.nearest_column", name=quoted(names[nearest[0]])) if nearest else "",

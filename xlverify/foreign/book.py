@@ -50,10 +50,16 @@ class Book:
         names = [re.escape(name) for (_, name), text in self.package.definitions.items() if "(" in text]
         worth_parsing = re.compile("|".join([*MATRIX_FUNCTIONS, *names]), re.I)
         mentions = re.compile(rf"\b({'|'.join(MATRIX_FUNCTIONS)})\(", re.I)
+        # A handout's feedback is xlverify's own, and is text.
+        is_handout = "student_id" in self.package.names
+        feedback = {
+            area for name, area in self.package.names.items() if is_handout and name.endswith("_feedback")
+        }
         return [
             formula
             for formula in self.formulas
             if worth_parsing.search(formula.text)
+            and formula.area not in feedback
             and (
                 calls(term := self.term(formula), *MATRIX_FUNCTIONS)
                 or (isinstance(term, Unknown) and mentions.search(formula.text))

@@ -56,7 +56,7 @@ def from_sums(book: Book, source: Source, trace: Trace) -> Iterator[Regression]:
     """MMULT(MINVERSE(A), b), where A holds n, Σx and Σx², and b holds Σy and Σxy."""
     if sorted(call.name for call, _ in trace.calls) != ["MINVERSE", "MMULT"] or len(trace.leaves) != 2:
         return
-    (gram, _), (moments, _) = trace.leaves
+    gram, moments = (leaf.values for leaf in trace.leaves)
     terms, place = len(gram), trace.formulas[0].area
     if terms < 2 or not (gram.shape == (terms, terms) and moments.shape == place.shape == (terms, 1)):
         return
@@ -86,4 +86,4 @@ def _side_by_side(columns: list[Data]) -> Data:
     if first.area and all(each.cell(0, 0) == first.cell(0, at) for at, each in enumerate(columns)):
         shape = values.T.shape if first.lies_across else values.shape
         return Data(values, first.area.part(0, 0, *shape), first.lies_across)
-    return Data(values, None)
+    return Data(values, None, ranges=tuple(column.area for column in columns if column.area))

@@ -108,7 +108,7 @@ def _run(
 ) -> EngineRun:
     if source is None or lead is None or not has_fit:
         return EngineRun(name, source.program if source else None, outcomes=outcomes if source else {})
-    theta = np.array([source.grid(cell).numbers.item() for cell in lead.fit.ordered_cells])
+    theta = lead.fit.theta(source)
     digits = lead.reference.fewest_digits(theta) if lead.reference else None
     is_right = lead.is_only_rounded or (digits or 0) >= WANTED_DIGITS
     answer = {"θ": Outcome("agrees" if is_right else "differs")}

@@ -15,7 +15,7 @@ from xlverify.foreign.book import Book
 from xlverify.foreign.by_value import answer_among_cells, from_sums
 from xlverify.foreign.copies import failed_inverse, identify, is_same_data
 from xlverify.foreign.regression import Data, Regression
-from xlverify.foreign.terms import Call, Ref, Term, calls
+from xlverify.foreign.terms import Call, Ref, Term, Unknown, calls, ranges
 from xlverify.foreign.tracing import Leaf, Trace, Tracer, is_cut_short
 from xlverify.foreign.translation import Source, Unsupported, index_window, linest_inputs, shape_of
 from xlverify.workbook.area import Area
@@ -39,11 +39,21 @@ def recognize(book: Book, source: Source) -> list[Regression]:
         trace for trace in traces if trace.is_complete and {call.name for call, _ in trace.calls} <= _CHAIN
     ]
     found = [fit for trace in chains if (fit := _from_chain(book, source, trace, pool))]
+    found = [fit for fit in found if not _is_in_other_units(book, source, fit)]
     # What is calculated from θ, such as θ rounded, is not a second fit.
     firsts = [fit.trace.formulas[0] for fit in found if fit.trace]
     found = [fit for fit in found if fit.trace and not set(fit.trace.formulas[1:]) & set(firsts)]
     found = found or [fit for trace in chains for fit in from_sums(book, source, trace)]
     return [*(found or _by_value(book, source, chains, pool)), *_from_linest(book, source)]
+
+
+def _is_in_other_units(book: Book, source: Source, fit: Regression) -> bool:
+    """θ times a number, as for a percentage, is not meant to be θ. Unless that is what makes it θ."""
+    last = book.term(fit.trace.formulas[0]) if fit.trace else None
+    if not (isinstance(last, Call) and last.name in "*/" and (1, 1) in map(shape_of, last.arguments)):
+        return False
+    reference = fit.refit([""] * len(fit.cells)) if fit.is_complete else None
+    return reference is not None and reference.fewest_digits(fit.theta(source)) < 2
 
 
 def _designs(leaves: list[Leaf]) -> list[Data]:
@@ -142,11 +152,15 @@ def _from_linest(book: Book, source: Source) -> Iterator[Regression]:
         y, X, intercept = linest_inputs(call)
         wanted = list(reversed(range(X.shape[1] + intercept)))
         if X.shape[1] < MOST_TERMS and set(wanted) <= set(cells):
-            areas = [term.area if isinstance(term, Ref) else None for term in (*call.arguments, None)[:2]]
             across = (shape_of(call.arguments[0]) or (1, 1))[1] > 1
             found_y, found_X = (
-                Data(expr.evaluate(source).value, area, across)
-                for expr, area in zip((y, X), areas, strict=True)
+                Data(
+                    expr.evaluate(source).value,
+                    term.area if isinstance(term, Ref) else None,
+                    across,
+                    tuple(ranges(term)),
+                )
+                for expr, term in zip((y, X), (*call.arguments, Unknown("")), strict=False)
             )
             yield Regression(
                 found_X, found_y, [cells[position] for position in wanted], intercept, is_linest=True

@@ -9,9 +9,9 @@ import numpy as np
 from xlverify.algebra.bounds import Array
 from xlverify.errors import InputError
 from xlverify.foreign.tracing import Leaf, Trace
+from xlverify.foreign.translation import Source
 from xlverify.models.least_squares import least_squares_reference
 from xlverify.models.reference import Problem, Reference
-from xlverify.text import say
 from xlverify.workbook.area import Area
 
 
@@ -21,11 +21,13 @@ class Data(NamedTuple):
     values: Array
     area: Area | None
     lies_across: bool = False
+    # Without an area: the ranges that its formula uses.
+    ranges: tuple[Area, ...] = ()
 
     @classmethod
     def of(cls, leaf: Leaf, lies_across: bool | None = None) -> "Data":
         across = leaf.values.shape[1] > len(leaf.values) if lies_across is None else lies_across
-        return cls(leaf.values.T if across else leaf.values, leaf.area, across)
+        return cls(leaf.values.T if across else leaf.values, leaf.area, across, leaf.ranges)
 
     def cell(self, observation: int, column: int) -> Area | None:
         """It may lie just outside the data, as a header does. None if that is off the sheet."""
@@ -35,16 +37,6 @@ class Data(NamedTuple):
             self.area.part(column, observation) if self.lies_across else self.area.part(observation, column)
         )
         return cell if cell.row > 0 and cell.column > 0 else None
-
-    def line(self, observation: int) -> str:
-        """An observation's row or column on the sheet, in words."""
-        cell = self.cell(observation, 0)
-        assert cell
-        return (
-            say("foreign.column", name=cell.cells().rstrip("0123456789"))
-            if self.lies_across
-            else say("foreign.row", name=cell.row)
-        )
 
 
 StepName = Literal["X", "XtX", "inverse", "pinv", "Xty", "theta"]
@@ -94,6 +86,9 @@ class Regression:
             if ones is None
             else [self.cells[ones], *(self.cells[column] for column in self.features)]
         )
+
+    def theta(self, source: Source) -> Array:
+        return np.array([source.grid(cell).numbers.item() for cell in self.ordered_cells])
 
     @property
     def place(self) -> Area:

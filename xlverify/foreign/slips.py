@@ -9,7 +9,7 @@ from xlverify.checks.causes import cell_content
 from xlverify.checks.structure import finding_at
 from xlverify.findings import Finding, Verdict
 from xlverify.foreign.book import Book
-from xlverify.foreign.left_out import LeftOut
+from xlverify.foreign.left_out import LeftOut, data_lines
 from xlverify.foreign.regression import Regression, is_rounded
 from xlverify.foreign.surroundings import Surroundings
 from xlverify.foreign.terms import Call
@@ -17,12 +17,21 @@ from xlverify.foreign.tracing import Trace, is_cut_short
 from xlverify.foreign.translation import Source, misfits, shape_of
 from xlverify.text import say
 from xlverify.text.figures import figure
-from xlverify.workbook.area import Area
+from xlverify.workbook.area import Area, column_letters
 
 WANTED_DIGITS = 6
 # Coefficients that are this near the answer were heading for it, as Solver's or a descent's are.
 _NEARLY = 2
 _MOST_ROWS_MISSED = 5
+# A condition number past which right formulas may lose θ's digits.
+_HARD = 1e4
+
+
+def _position(line: Area, observation: int) -> str:
+    """An observation's row or column on the sheet, in words."""
+    if line.width == 1:
+        return say("foreign.row", name=line.row + observation)
+    return say("foreign.column", name=column_letters(line.column + observation))
 
 
 def multiplies_cell_by_cell(call: Call) -> bool:
@@ -44,7 +53,7 @@ class Diagnosis:
         self.book, self.source, self.fit = book, source, fit
         self.around = Surroundings(book, source, fit)
         self.names, self.target = self.around.names()
-        self.theta = np.array([source.grid(cell).numbers.item() for cell in fit.ordered_cells])
+        self.theta = fit.theta(source)
         self.reference = fit.refit(self.names) if fit.is_complete else None
         self.digits = self.reference.fewest_digits(self.theta) if self.reference else 0.0
         self.is_only_rounded = (
@@ -85,6 +94,8 @@ class Diagnosis:
         """Slips that make θ the right answer to the wrong question."""
         fit = self.fit
         yield from self._rows_left_out()
+        if fit.is_complete and (fit.X.values[:, fit.features] == fit.y.values).all(axis=0).any():
+            yield self._finding("wrong-value", "y_in_x")
         if cell := self._broken_ones():
             yield self._finding(
                 "no-intercept", "not_a_one", cell, found=cell_content(self.source.grid(cell), (0, 0))
@@ -96,20 +107,20 @@ class Diagnosis:
             yield self._finding("swapped-xy", "swapped")
         if wrong := self.around.mislabelled():
             yield self._finding("reversed-coefficients", "mislabelled", wrong[0], label=wrong[1])
-        if fit.is_linest and fit.is_complete and not np.allclose(self.theta, self.theta[::-1]):
+        if fit.is_complete and not np.allclose(self.theta, self.theta[::-1]):
             backwards = fit.problem(self.names).X @ self.theta[::-1]
             if column := self.around.column_holding(backwards):
                 yield self._finding("reversed-coefficients", "used_backwards", column)
 
     def _rows_left_out(self) -> Iterator[Finding]:
-        X = self.fit.X if self.fit.X.area else self.fit.y
-        ends = {1: ("stops_short", len(X.values) - 1), -1: ("starts_late", 0)}
-        for direction, (key, end) in ends.items() if self.fit.is_complete and X.area else ():
-            rows = LeftOut(self.around, direction)
-            if rows.count and X.cell(furthest := end + direction * rows.count, 0):
+        lines = data_lines(self.book, self.fit) if self.fit.is_complete and len(self.fit.y.values) > 1 else []
+        for direction, key in {1: "stops_short", -1: "starts_late"}.items() if lines else ():
+            rows = LeftOut(self.around, lines, direction)
+            if rows.count:
                 verdict: Verdict = "verified" if self.is_named or rows.is_meant(self.others) else "mismatch"
+                used, end = (_position(lines[-1], rows.end + step) for step in (0, direction * rows.count))
                 yield self._finding(
-                    "short-range", key, X.area, verdict, used=X.line(end), end=X.line(furthest)
+                    "short-range", key, self.fit.X.area or lines[0], verdict, used=used, end=end
                 )
 
     def _broken_ones(self) -> Area | None:
@@ -144,10 +155,12 @@ class Diagnosis:
             "digits": self.digits,
             "expected": ", ".join(figure(each, 8) for each in self.reference.theta),
         }
+        is_calculated = fit.trace is not None or fit.is_linest
+        if is_calculated and np.isnan(self.theta).all() and self.reference.condition <= _HARD:
+            yield self._finding("not-checked", "no_theta", verdict="unchecked", program=self.source.program)
         if any(copy.likeness == "rounded" for copy in fit.copies) or (fit.trace and fit.trace.uses("ROUND")):
             yield self._finding("rounded-value", "rounding_spoils", verdict="unreliable", **values)
-        is_calculated = fit.trace is not None or fit.is_linest
-        if is_calculated and (self.reference.condition > 1e4 or np.isnan(self.theta).all()):
+        if is_calculated and self.reference.condition > _HARD:
             yield self._finding("lost-digits", "lost_digits", verdict="unreliable", **values)
         if not is_calculated and self.digits >= _NEARLY:
             yield self._finding("not-converged", "nearly", verdict="unreliable", **values)
@@ -225,15 +238,13 @@ class Diagnosis:
             yield self._finding("reversed-coefficients", "reversed")
         if len(self.fit.features) == 1 and gives_theta(swapped=True):
             yield self._finding("swapped-xy", "swapped")
-        X, rows = self.fit.X, len(self.fit.X.values)
-        for missed in (
-            range(1, min(_MOST_ROWS_MISSED + 1, rows - len(self.theta) + 1))
-            if X.area and self.digits < 4
-            else ()
-        ):
-            if gives_theta(slice(rows - missed)):
-                yield self._finding(
-                    "short-range", "stops_short", used=X.line(rows - missed - 1), end=X.line(rows - 1)
-                )
-            if gives_theta(slice(missed, None)):
-                yield self._finding("short-range", "starts_late", used=X.line(missed), end=X.line(0))
+        line, rows = self.fit.y.area, len(self.fit.y.values)
+        for missed in range(1, min(_MOST_ROWS_MISSED, rows - len(self.theta)) + 1):
+            for key, kept, used, end in (
+                ("stops_short", slice(rows - missed), rows - missed - 1, rows - 1),
+                ("starts_late", slice(missed, None), missed, 0),
+            ):
+                if line and self.digits < 4 and gives_theta(kept):
+                    yield self._finding(
+                        "short-range", key, used=_position(line, used), end=_position(line, end)
+                    )

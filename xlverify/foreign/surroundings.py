@@ -12,9 +12,10 @@ from xlverify.foreign.regression import Data, Regression
 from xlverify.foreign.translation import Source
 from xlverify.workbook.area import Area
 
-_INTERCEPT = re.compile(r"(y-?)?intercept|constant|const|bias|y?절편|상수항?")
+_SYMBOL = r",?(([a-zα-ω]|beta|theta)_?[\d₀₁]?)?"
+_INTERCEPT = re.compile(r"((y-?)?intercept|constant|const|bias|y?절편|상수항?)" + _SYMBOL)
 _TERM_ZERO = re.compile(r"(b|a|w|beta|theta|β|θ)_?0")
-_SLOPE = re.compile(r"slope|기울기")
+_SLOPE = re.compile(r"(slope|기울기)" + _SYMBOL)
 _WIDEST = 30
 
 
@@ -54,7 +55,8 @@ class Surroundings:
         labels = [self.text(cell.part(*before)) for cell in cells]
         # A text below or to the right may belong to something else, unless each coefficient has one.
         if not any(labels) and all(trailing := [self.text(cell.part(*after)) for cell in cells]):
-            labels = trailing
+            beyond = [cell.part(*after).part(*after) for cell in cells]
+            labels = labels if any(map(self.content, beyond)) else trailing
         words = [re.sub(r"\(.*\)|[:=]", "", fold(label)) for label in labels]
         features = [fold(name) for name in names[1:]]
         is_by_name = sorted(word for word in words if word in features) == sorted(features)

@@ -22,6 +22,7 @@ class Leaf(NamedTuple):
     values: Array
     # None where it is calculated inside a formula.
     area: Area | None
+    ranges: tuple[Area, ...] = ()
 
 
 @dataclass
@@ -90,7 +91,11 @@ class Tracer:
         if not self._has_work(term):
             with suppress(Unsupported, ShapeError):
                 trace.leaves.append(
-                    Leaf(self.source.value(term), term.area if isinstance(term, Ref) else None)
+                    Leaf(
+                        self.source.value(term),
+                        term.area if isinstance(term, Ref) else None,
+                        tuple(ranges(term)),
+                    )
                 )
                 return
             # A count or a sum in a function that we lack is still only a number.

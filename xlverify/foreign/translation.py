@@ -12,6 +12,7 @@ from xlverify.algebra import functions as f
 from xlverify.algebra.bounds import Array, Bounded
 from xlverify.algebra.expr import TRANSPOSE, Cells, Expr, Operation, Shape, ShapeError, Written
 from xlverify.foreign.terms import Call, Constant, Ref, Term
+from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
 
 # A range larger than this, such as most of a column, is not read.
@@ -79,7 +80,7 @@ def _literal(values: Array) -> Expr:
 def number(term: Term, default: float) -> float:
     """An argument that has to be typed into the formula itself."""
     if not isinstance(term, Constant) or term.values.size != 1:
-        raise Unsupported("INDEX, LINEST, ROUND")
+        raise Unsupported(say("foreign.calculated_argument"))
     return default if np.isnan(term.values.item()) else term.values.item()
 
 
@@ -140,6 +141,10 @@ def _linest(*arguments: Term) -> Expr:
     return f.linest(y, X, intercept)
 
 
+def _log10(value: Expr) -> Expr:
+    return f.log(value) / f.log(10)
+
+
 def _munit(size: Term) -> Expr:
     if not 1 <= number(size, 0) <= 1000:
         raise Unsupported("MUNIT")
@@ -171,6 +176,9 @@ _PLAIN: dict[str, tuple[int, Callable[..., Expr]]] = {
     "SQRT": (1, f.sqrt),
     "EXP": (1, f.exp),
     "LN": (1, f.log),
+    "LOG": (1, _log10),
+    "LOG10": (1, _log10),
+    "POWER": (2, operator.pow),
     "IF": (3, f.where),
     "SUM": (1, f.total),
     "SUMSQ": (1, f.sum_of_squares),

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from xlverify.errors import InputError
 from xlverify.findings import Verdict
+from xlverify.text import knows, say
 
 # New York State Department of Conservation and US National Weather Service, 1973, from R's datasets.
 AIR_QUALITY = Path(__file__).with_name("airquality.csv")
@@ -23,6 +26,27 @@ class Run(NamedTuple):
 class Lesson:
     data: Any
     runs: tuple[Run, ...]
+
+    def translated(self) -> "Lesson":
+        """With made-up columns and labels in the reader's language."""
+        if not isinstance(self.data, Mapping):
+            return self
+        data = {_word(name): list(map(_word, values)) for name, values in self.data.items()}
+        runs = [
+            run._replace(options={name: _word(value) for name, value in run.options.items()})
+            for run in self.runs
+        ]
+        return Lesson(data, tuple(runs))
+
+
+def _word(value: Any) -> Any:
+    key = f"lessons.words.{value}"
+    return say(key) if isinstance(value, str) and knows(key) else value
+
+
+def unknown_lesson(name: str) -> InputError:
+    nearest = get_close_matches(name.lower(), LESSONS, 1, 0)[0]
+    return InputError(say("lessons.unknown", name=name, nearest=nearest, names=", ".join(LESSONS)))
 
 
 def lesson(data: Any, verdict: Verdict = "verified", **options: Any) -> Lesson:

@@ -1,17 +1,15 @@
 """Build the lessons through the public API, and an index page over them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from xlverify.checks.verification import Verification
 from xlverify.destination import claim
-from xlverify.errors import InputError
 from xlverify.findings import EXIT_CODES, worst
-from xlverify.lessons.catalogue import LESSONS
+from xlverify.lessons.catalogue import LESSONS, unknown_lesson
 from xlverify.settings import engine_names, listed
 from xlverify.text import say, speaking
 from xlverify.workers import results_of
@@ -62,17 +60,23 @@ def demo(
 
 def _known(name: str) -> str:
     if name.lower() not in LESSONS:
-        nearest = get_close_matches(name.lower(), LESSONS, 1, 0)[0]
-        raise InputError(say("lessons.unknown", name=name, nearest=nearest, names=", ".join(LESSONS)))
+        raise unknown_lesson(name)
     return name.lower()
 
 
 def build_run(name: str, index: int, common: dict[str, Any]) -> Verification:
     from xlverify.building import build
 
-    run = LESSONS[name].runs[index]
-    introduction = {"title": say(f"lessons.{name}.title"), "introduction": say(f"lessons.{name}.text")}
-    return build(LESSONS[name].data, name=name + run.suffix, **introduction, **run.options, **common)
+    lesson = LESSONS[name].translated()
+    run, columns = lesson.runs[index], dict[str, Any]()
+    # Named, so that the report does not say how to choose others.
+    if isinstance(lesson.data, Mapping) and "time" not in run.options:
+        *columns["x"], columns["y"] = lesson.data
+    heading = {
+        "title": say(f"lessons.{name}.title{run.suffix}"),
+        "introduction": say(f"lessons.{name}.text{run.suffix}"),
+    }
+    return build(lesson.data, name=name + run.suffix, **heading, **{**columns, **run.options}, **common)
 
 
 def _picture(lesson: ShownLesson) -> bytes:

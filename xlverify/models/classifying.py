@@ -62,7 +62,7 @@ def show(frame: Frame, solution: Solution, covariance: Expr, y: Block, scores: B
         "confusion", [say("sheets.actual", label=each) for each in labels], before=frame.predictions
     )
     counts = confusion.table(
-        "confusion", (2, 2), columns=[say("sheets.predicted", target=each) for each in labels]
+        "confusion", (2, 2), columns=[say("sheets.predicted_as", label=each) for each in labels]
     )
     for row, is_actual in enumerate((1 - y, y)):
         counts[row, 1] = total(is_actual * (p > threshold))

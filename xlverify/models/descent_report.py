@@ -34,22 +34,21 @@ def exhibit(frame: Frame, run: Run, values: Values, reference: Reference) -> Exh
         "millionfold": landscape.epochs_to_shrink(run.rate, 1e6),
     }
     table = Listing([], [[say(f"report.descent.{key}"), figure(value, 5)] for key, value in facts.items()])
-    # The engine's own θ and loss: every traced epoch, then the checkpoints.
-    epochs = np.r_[values["trace_epoch"], values["stops"]].ravel()
-    thetas, losses = (
-        np.r_[values["trace_theta"], values["stop_theta"]],
-        np.r_[values["trace_loss"], values["stop_loss"]].ravel(),
-    )
-    epochs, order = np.unique(epochs, return_index=True)
-    last = run.epochs if run.rate < landscape.stable_rate else min(run.epochs, _DIVERGING_EPOCHS_SHOWN)
-    shown = (epochs <= last) & np.isfinite(losses[order])
-
+    # The engine's own loss: every traced epoch, then the checkpoints.
+    epochs, order = np.unique(np.r_[values["trace_epoch"], values["stops"]].ravel(), return_index=True)
+    losses = np.r_[values["trace_loss"], values["stop_loss"]].ravel()[order]
     best = np.linalg.solve(landscape.to_units, reference.theta)
-    plots = [_loss_plot(run, best, epochs[epochs <= run.epochs], losses[order][epochs <= run.epochs])]
+    plots = [_loss_plot(run, best, epochs[epochs <= run.epochs], losses[epochs <= run.epochs])]
+
+    # The way between the checkpoints is numpy's.
+    last = run.epochs if run.rate < landscape.stable_rate else min(run.epochs, _DIVERGING_EPOCHS_SHOWN)
+    between = np.unique(np.r_[0, np.minimum(np.geomspace(1, max(last, 1), 80).round(), last)])
+    path = landscape.path(between, run.start, run.rate)
+    shown = np.abs(path).max(axis=1) < 1e80
     if frame.design.is_one_curve and shown.any():
-        plots.append(_lines_plot(frame, values, epochs[shown], thetas[order][shown] @ landscape.to_units.T))
+        plots.append(_lines_plot(frame, values, between[shown], path[shown] @ landscape.to_units.T))
     if len(best) == 2 and shown.any():
-        plots.append(_contour_plot(frame, landscape, best, thetas[order][shown]))
+        plots.append(_contour_plot(frame, landscape, best, path[shown]))
     return Exhibit(say("report.descent.title"), [say("report.descent.text")], [table], plots)
 
 
@@ -70,11 +69,14 @@ def _loss_plot(run: Run, best: Array, epochs: Array, losses: Array) -> Plot:
 
 
 def _lines_plot(frame: Frame, values: Values, epochs: Array, thetas: Array) -> Plot:
-    x, wanted = values["curve_x"].ravel(), [0, 1, 10, epochs[-1] / 10, epochs[-1] / 2, epochs[-1]]
+    """Lines that are about evenly spread along the way, however long each stretch took."""
+    x, lines = values["curve_x"].ravel(), thetas @ values["X_b_curve"].T
+    travelled = np.r_[0, np.linalg.norm(np.diff(lines, axis=0), axis=1).cumsum()]
+    stages = {int(np.abs(travelled - share * travelled[-1]).argmin()) for share in (0, 0.25, 0.5, 0.75, 0.9)}
     layers = [Layer("points", values["X_data"].ravel(), values["y_data"].ravel())]
-    for at in sorted({int(np.abs(epochs - epoch).argmin()) for epoch in wanted}):
+    for at in sorted({*stages, len(epochs) - 1}):
         label = say("plots.at_epoch", epoch=int(epochs[at]))
-        layers.append(Layer("dashed", x, values["X_b_curve"] @ thetas[at], label))
+        layers.append(Layer("dashed", x, lines[at], label))
     return Plot(
         "epochs", say("plots.lines_title"), frame.design.features[0].name, frame.design.target.name, layers
     )

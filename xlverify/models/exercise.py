@@ -10,6 +10,7 @@ from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import (
     absolute,
     count,
+    count_filled,
     identity,
     if_error,
     largest,
@@ -58,6 +59,7 @@ class Exercise(Model):
 
     def set_tasks(self, frame: Frame) -> Solution:
         frame.steps.long = ""
+        frame.derivation.blocks["source_row"].columns = [say("classroom.row")]
         self.student = frame.headline.constant("student_id", 0, role="snapshot")
         X_b, plan = frame.design_step(), self.recipe.plan
         if self.kind == "descent":
@@ -126,7 +128,8 @@ class Handout(Exercise):
             words = say(f"classroom.property.{key}")
             task.feedback = frame.derivation.add(Block(f"{task.name}_feedback", (1, 1), "message"))
             task.feedback[:] = sentence(
-                (count(task) < task.shape[0] * task.shape[1], say("classroom.to_do")),
+                (count_filled(task) < 1, say("classroom.to_do")),
+                (count(task) < task.shape[0] * task.shape[1], say("classroom.unfinished")),
                 (if_error(gap < _TOLERANCE, 0), f"✓ {words}"),
                 otherwise=say("classroom.not_yet", property=words),
             )

@@ -13,13 +13,13 @@ from xlverify.algebra.expr import Expr, Number, Operand
 from xlverify.algebra.functions import (
     NO_VALUE,
     absolute,
+    as_text,
     count,
     if_error,
     joined,
     largest,
     row_count,
     row_numbers,
-    six_digits,
     sqrt,
     total,
     where,
@@ -47,7 +47,7 @@ class Frame:
         self.recipe, self.design = recipe, recipe.design
         self.terms, self.powers = self.design.labels, self.design.powers
         self.derivation = Derivation()
-        self.predicts_from_theta = True
+        self.predicts_from_theta, self.equation_digits = True, 6
         self.summary = self.derivation.sheet("summary", "panel", 0)
         self.headline = self.summary.section()
         self.coefficients = self.summary.section("coefficients", self.terms)
@@ -196,7 +196,9 @@ class Frame:
         for row, term in enumerate(self.design.terms[:TERMS_IN_EQUATION]):
             sign = where(theta[row] < 0, " − " if row else "−", " + " if row else "")
             shown = joined(
-                sign, six_digits(absolute(theta[row])), *([f" × {term.name}"] if term.power else [])
+                sign,
+                as_text(absolute(theta[row]), self.equation_digits),
+                *([f" × {self.terms[row]}"] if term.power else []),
             )
             pieces.append(where(theta[row].equals(0), "", shown) if row else shown)
         pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)

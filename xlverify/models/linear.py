@@ -173,6 +173,13 @@ class LeastSquares(Model):
             if not error <= 1e-11 * reference.singular_values[0]:
                 return [Finding("not-converged", say("checks.singular_values"), "unreliable", step="sigma")]
         findings = super().judge(values, reference)
+        if self.route == "refined" and not findings and reference.condition > 3 * _WORST_CONDITION:
+            # After an edit: the correction still mends θ, but not the inverse behind the statistics.
+            return [
+                Finding(
+                    "lost-digits", say("checks.spoilt_statistics") + self.advice, "unreliable", step="XtX_inv"
+                )
+            ]
         if self.route in ("both", "refined") and not findings:
             digits = reference.fewest_digits(values["theta_normal"])
             code, key = ("used-qr", "used_qr") if self.route == "both" else ("refined", "refined")

@@ -34,17 +34,21 @@ def section_listing(section: Section, values: Values, digits: int = 6) -> Listin
             for at, v in cells
         ]
 
+    # What follows a colon tells the workbook's reader what to type.
+    caption = say(f"sheets.sections.{section.key}").partition(":")[0] if section.key else ""
     if section.rows is None:
-        return Listing([], [[block.title, *texts(block, 0)] for block in blocks])
+        return Listing([], [[block.title, *texts(block, 0)] for block in blocks], caption=caption)
     header = [label for block in blocks for label in block.columns or [block.title]]
     rows = [[label, *(t for b in blocks for t in texts(b, row))] for row, label in enumerate(section.rows)]
-    return Listing(["", *header], rows)
+    return Listing(["", *header], rows, caption=caption)
 
 
 def summary_exhibit(frame: Frame, values: Values, reference: Reference) -> Exhibit:
     if reference.sklearn:
         values = {**values, "predictions_sklearn": reference.sklearn[1][:, None]}
     hidden = [frame.headline, frame.coefficients, frame.verdicts]
+    if "theta_true" in values:
+        hidden.remove(frame.coefficients)
     if not frame.recipe.predictions:
         hidden.append(frame.predictions)
     sections = [section for section in frame.summary.sections if section.blocks and section not in hidden]

@@ -33,6 +33,8 @@ def shortened(section: Section, name: str, values: Block, **details: object) -> 
 class Rescaling:
     def __init__(self, frame: Frame, section: Section, X_b: Block) -> None:
         self._terms, self._powers, self._intercept = frame.terms, frame.powers, frame.design.intercept
+        # Terms that need rescaling are large and cancel, so six digits would print another curve.
+        frame.equation_digits = 12
         bases = [term for term, power in enumerate(self._powers) if power == 1]
         # For each term after the intercept: its power, and its base's place among the terms and the bases.
         self._origins = [

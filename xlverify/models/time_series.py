@@ -64,7 +64,7 @@ class TimeSeries(LeastSquares):
         if design.season:
             numbers = np.arange(1 + design.intercept, design.season + 1)
             frame.steps.constant(
-                "seasons", numbers, symbol="k", columns=[term.name for term in design.groups[1]]
+                "seasons", numbers, symbol="k", columns=frame.terms[len(design.groups[0]) :][: len(numbers)]
             )
             frame.coefficients.notes.append(say("sheets.first_season"))
         y = frame.steps.step("y_target", frame.y[lags:], symbol="y")

@@ -32,5 +32,7 @@ def as_typed(block: Block, areas: Areas) -> list[str]:
     lines = []
     for part in block.shown_parts():
         text = formula(part, areas).replace("_xlfn.", "")
-        lines.append(text if part.cells.is_whole else f"{area_of(part.cells, areas).cells()}: {text}")
+        area = area_of(part.cells, areas)
+        # A long block stands on another sheet than its description.
+        lines.append(text if part.cells.is_whole else f"{area if block.preview else area.cells()}: {text}")
     return lines

@@ -32,9 +32,10 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
         if knows(f"sheets.{key}"):
             canvas.write(row, WORDS, say(f"sheets.{key}"), "note", across)
             row += 1
+    middle = "feedback" if sheet.key == "tasks" else "formula" if sheet.is_reported else "bare"
     bands = {
         WORDS: say("sheets.band_step"),
-        FORMULA: say("sheets.band_feedback" if sheet.key == "tasks" else "sheets.band_formula"),
+        FORMULA: say(f"sheets.band_{middle}"),
         RESULT: say("sheets.band_result"),
     }
     for column in range(1, last_column + 1):

@@ -29,8 +29,9 @@ _FORMATS = (
     "0.00000000",
     "0.0000000E+00",
     "[<0.0001]0.000E+00;0.0000",
+    "#,##0",
 )
-_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY = range(7)
+_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY, _GROUPED = range(8)
 _FEW = 12
 
 _HAIR, _RULE = Side("thin", color="C9D1D9"), Side("thin", color="8A97A5")
@@ -123,8 +124,15 @@ class Palette:
         )
         if block.number_format == "precise":
             size = np.abs(values)
-            ranges = [size == 0, (size >= 1e-3) & (size < 1e4), (size >= 1e4) & (size < 1e8)]
-            return np.asarray(numbers[np.select(ranges, [_GENERAL, _EIGHT, _FOUR], _LONG_SCIENTIFIC)])
+            ranges = [
+                size == 0,
+                (size >= 1e-3) & (size < 1e4),
+                (size >= 1e4) & (size < 1e7),
+                (size >= 1e7) & (size < 1e10),
+            ]
+            return np.asarray(
+                numbers[np.select(ranges, [_GENERAL, _EIGHT, _FOUR, _GROUPED], _LONG_SCIENTIFIC)]
+            )
         if fixed is not None:
             return numbers[fixed, None, None]
         return (
@@ -147,5 +155,5 @@ def _formats(values: Array) -> NDArray[Any]:
         is_whole, top = is_whole.all(long_axis, keepdims=True), size.max(long_axis, keepdims=True)
     elif not is_whole.all():
         is_whole = is_whole.all(0, keepdims=True) & (len(size) > 2)
-    ranges = [(top >= 1e9) | ((top < 1e-4) & (top > 0)), is_whole | (top >= 1e5), (top < 0.1) & (top > 0)]
-    return np.select(ranges, [_SCIENTIFIC, _GENERAL, _SIX], _FOUR)
+    ranges = [(top >= 1e10) | ((top < 1e-4) & (top > 0)), top >= 1e5, is_whole, (top < 0.1) & (top > 0)]
+    return np.select(ranges, [_SCIENTIFIC, _GROUPED, _GENERAL, _SIX], _FOUR)

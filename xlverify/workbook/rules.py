@@ -12,7 +12,9 @@ LONGEST_FORMULA, LONGEST_QUOTE, LONGEST_SHEET_NAME, LARGEST_INVERSE = 8192, 255,
 
 # These take a range in an ordinary formula. Elsewhere a range needs an array formula, or Excel
 # inserts @ and gives #VALUE!.
-AGGREGATES = frozenset(["AVERAGE", "COUNT", "MAX", "MIN", "ROWS", "SMALL", "SUM", "SUMPRODUCT", "SUMSQ"])
+AGGREGATES = frozenset(
+    ["AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "ROWS", "SMALL", "SUM", "SUMPRODUCT", "SUMSQ"]
+)
 MATRIX_FUNCTIONS = frozenset(["LINEST", "MINVERSE", "MMULT", "ROW", "TRANSPOSE", "_xlfn.MUNIT"])
 # All but MUNIT (2013, hence its prefix) are in Excel 2007.
 ALLOWED = AGGREGATES.union(
