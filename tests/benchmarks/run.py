@@ -1,7 +1,8 @@
 """Time whole processes beside the baseline, in one run: python tests/benchmarks/run.py [WORD...]
 
 Only the cases whose names contain a WORD are run. Each figure is the median of --repeat runs,
-taken in turn with the baseline's after one warm-up of each.
+taken in turn with the baseline's after one warm-up of each. On Linux a peak is never below this
+script's own memory, so run a small case alone to see its own.
 """
 
 import argparse
@@ -87,6 +88,7 @@ def against_plain(model, rows, features):
 CASES = {
     "build 100 x 1": lambda: builds(table(100, 1)),
     "build 1,000 x 5": lambda: builds(table(1000, 5)),
+    "build 16,000 x 10": lambda: builds(table(16_000, 10)),
     "build 20,640 x 8": lambda: builds(table(20_640, 8)),
     "build 100,000 x 10": lambda: builds(table(100_000, 10)),
     "build 100 tables of 30 x 2": lambda: builds(*(table(30, 2, seed) for seed in range(100))),
