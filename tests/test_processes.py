@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,7 +17,9 @@ import xlverify
 def start(folder, *arguments):
     command = [sys.executable, "-m", "xlverify", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes)
+    # A shell that runs the tests in the background would hand down its deafness to Ctrl-C.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, cwd=folder, start_new_session=True, preexec_fn=listen, **pipes)
 
 
 def table(folder, rows):

@@ -14,20 +14,15 @@ from xlverify.algebra.functions import (
     NO_VALUE,
     absolute,
     as_text,
-    count,
     if_error,
     joined,
     largest,
-    row_count,
-    row_numbers,
-    sqrt,
-    total,
     where,
 )
 from xlverify.data.design import Term, Variable
 from xlverify.data.observations import Observations
 from xlverify.errors import InputError
-from xlverify.models import nudges
+from xlverify.models import nudges, watching
 from xlverify.models.recipe import Recipe
 from xlverify.models.reference import Reference
 from xlverify.settings import flag
@@ -35,10 +30,7 @@ from xlverify.text import say
 
 # A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
 WIDEST_TRANSPOSE = 16_000
-WATCHED_ROWS = 2000
 TERMS_IN_EQUATION = 12
-# Relative to the data's size: above the rounding of any engine, and of a save with 15 digits.
-UNCHANGED = 1e-12
 GAP: dict[str, Any] = {"role": "check", "number_format": "scientific"}
 
 
@@ -85,13 +77,6 @@ class Frame:
         self.X = given(self.data, "X_data", rows, names, "X")
         self.y = given(self.data, "y_data", rows, [design.target.name], "y")
         self.X_new = given(self.predictions, "X_new", new_rows, names, r"X_{\mathrm{new}}")
-        # From the header to far below the data, so that they take in a row inserted at either end.
-        self._watched = {
-            data: self.data.table(
-                f"{data.name}_area", (rows + WATCHED_ROWS, data.shape[1]), role="spare", watches=data
-            )
-            for data in (self.X, self.y)
-        }
         self.levels = {
             index: self._list_levels(f"levels_{index + 1}", design.features[index]) for index in design.levels
         }
@@ -170,7 +155,9 @@ class Frame:
             self.coefficients.constant(
                 "theta_true", np.c_[[self.per_term("true_theta", truth)]].T, role="snapshot"
             )
-        changed = self._watch_inputs(X_b if self.design.levels else self.X, y if self.y.levels else self.y)
+        changed = watching.watch_inputs(
+            self, X_b if self.design.levels else self.X, y if self.y.levels else self.y
+        )
         scale = self.checks.table("theta_scale", theta.shape, role="snapshot", rows=self.terms)
         gap = self.checks.step(
             "numpy_gap", if_error(largest(absolute(theta - numpy_theta) / scale), 1), **GAP
@@ -182,7 +169,7 @@ class Frame:
             (gap > 10.0**-digits, say("sheets.status.numpy_differs", digits=digits)),
             otherwise=say("sheets.status.numpy_agrees", digits=digits),
         )
-        self._watch_data()
+        watching.watch_data(self)
 
     def show_predictions(self, expr: Expr, label: str = "") -> Block:
         columns = [label or say("sheets.predicted", target=self.design.target.name)]
@@ -203,43 +190,6 @@ class Frame:
             pieces.append(where(theta[row].equals(0), "", shown) if row else shown)
         pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)
         return if_error(joined(*pieces), NO_VALUE)
-
-    def _watch_inputs(self, X: Block, y: Block) -> Block:
-        """1 once an input differs from what numpy saw, going by a weighted sum of each column."""
-        settings = [block for block in self.derivation.blocks.values() if block.is_essential]
-        rows = [each.T if each.shape[0] > 1 else each for each in settings if each not in (self.X, self.y)]
-        sums = beside(*(sqrt(row_numbers(block)).T @ block for block in (X, y)), *rows)
-        now = self.checks.step("fingerprint", sums, role="check")
-        then = self.checks.table("fingerprint_then", (2, now.shape[1]), role="snapshot")
-        then.rows = [say("sheets.fingerprint_value"), say("sheets.fingerprint_room")]
-        moved = total(where(absolute(now - then[0]) > then[1], 1, 0))
-        return self.checks.step("inputs_changed", if_error(where(moved > 0.5, 1, 0), 1), role="check")
-
-    def _watch_data(self) -> None:
-        numbers = count(self.X) + count(self.y)
-        # Counted once. With categories it cannot be a step, since to numpy a level is a number too.
-        if not (self.X.levels or self.y.levels):
-            numbers = self.checks.step("data_numbers", numbers, role="check")
-        around = count(self._watched[self.X]) + count(self._watched[self.y]) - numbers
-        unusable = self.checks.step("unusable_cells", self._unusable_cells(numbers), role="check")
-        status = self.headline.message(
-            "data_status",
-            (
-                around + absolute(row_count(self.y) - self.recipe.rows) > 0.5,
-                say("sheets.status.rows_outside"),
-            ),
-            (unusable > 0.5, say("sheets.status.unusable")),
-            otherwise=say("sheets.status.all_rows", rows=self.recipe.rows),
-        )
-        self.data.message("data_warning", otherwise=status)
-
-    def _unusable_cells(self, usable: Expr) -> Expr:
-        """Data cells that hold neither a number nor, in a category, one of its levels."""
-        for column, levels in [
-            (data[:, at], known) for data in (self.X, self.y) for at, known in data.choices.items()
-        ]:
-            usable = usable - count(column) + total(where(column.equals(levels), 1, 0))
-        return row_count(self.y) * (self.X.shape[1] + 1) - usable
 
     def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
         """A live check: a gap that should be zero, and a sentence on the summary."""
@@ -270,15 +220,11 @@ class Frame:
         }
 
     def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
-        sizes = {name: np.abs(value) for name, value in inputs.items()}
-        now, size = (
-            self.derivation.preview_values(["fingerprint"], given)["fingerprint"] for given in (inputs, sizes)
-        )
         theta = reference.theta if reference.iterate is None else reference.iterate
         by_sklearn = zip(("theta_sklearn", "predictions_sklearn"), reference.sklearn or (), strict=False)
         return {
             **{name: column[:, None] for name, column in by_sklearn},
             "theta_numpy": theta[:, None],
             "theta_scale": np.fmax(reference.scale, np.abs(theta))[:, None],
-            "fingerprint_then": np.r_[now, UNCHANGED * size],
+            "fingerprint_then": watching.fingerprint_then(self.derivation, inputs),
         }
