@@ -107,3 +107,9 @@ def test_one_bad_table_does_not_stop_the_rest(cli):
     assert run.code == 2 and "b/t.csv" in run.err
     assert [result["theta"][1] for result in results] == pytest.approx([2.5, 1])
     assert len({result["workbook"] for result in results}) == 2
+
+
+def test_verify_sends_a_table_to_build(cli):
+    Path("table.csv").write_text(GOOD)
+    run = cli("verify", "table.csv")
+    assert run.code == 2 and "xlverify build" in run.err

@@ -7,7 +7,17 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
-from books import OZONE, cells, codes, edited, recalculated, saved_by_libreoffice, stored, with_parts_changed
+from books import (
+    OZONE,
+    cells,
+    codes,
+    edited,
+    recalculated,
+    saved_by_libreoffice,
+    stored,
+    typed,
+    with_parts_changed,
+)
 from openpyxl.worksheet.formula import ArrayFormula
 
 import xlverify
@@ -271,6 +281,7 @@ def test_a_seed_fixes_each_student_s_data(tmp_path):
     ("arguments", "words"),
     [
         (["ozone"], "--count"),
+        (["ozon", "--count", "2"], 'mean "ozone"'),
         (["ozone", "--count", "2", "--model", "lasso"], "Assignments cover"),
         (["ozone", "--count", "2", "--rows", "2"], "--rows"),
         (["ill-conditioned", "--count", "2"], "well-conditioned"),
@@ -484,3 +495,34 @@ def test_feedback_is_in_the_assignment_s_language(cli):
     cli("assign", "study-hours", "--count", 1, "--lang", "ko", "--out", "class")
     assert "채점 완료" in cli("grade", "class", "class/handout").out
     assert "블록이 비어 있습니다" in Path("output/gradebook-feedback/s001.html").read_text(encoding="utf-8")
+
+
+def test_notes_on_doubtful_files(namesakes, tmp_path):
+    key = namesakes.folder / "key/101.xlsx"
+
+    def disguise(book):
+        cells(book, "student_id")[0][0].value = "nobody"
+        for (cell,) in cells(book, "y_data"):
+            cell.value += 1
+
+    files = [
+        shutil.copy(key, tmp_path / "101 - Bob Jones.xlsx"),
+        typed(namesakes.folder / "key/103.xlsx", tmp_path / "103.xlsx", y_data=99),
+        edited(key, tmp_path / "work.xlsx", disguise),
+    ]
+    grades = xlverify.grade(namesakes.folder, files, out=tmp_path).graded
+    assert [(grade.id, codes(grade)) for grade in grades] == [
+        ("101", ["other-name"]),
+        ("103", ["data-changed"]),
+        (None, ["unknown-student"]),
+    ]
+
+
+@pytest.mark.parametrize(("places", "code"), [(12, "checked-from-stored"), (1, "rounded-value")])
+def test_a_function_that_the_engine_lacks_needs_right_stored_numbers(classes, tmp_path, places, code):
+    formulas = CHAIN | {"residuals": f"ROUND(y_data-fitted,{places})"}
+    work = saved_by_libreoffice(
+        filled(classes["normal"].variants[0], tmp_path / "a.xlsx", formulas), tmp_path
+    )
+    result = marked(classes["normal"], work)
+    assert (codes(result), result.marks["residuals"]) == ([code], places == 12)

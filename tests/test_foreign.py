@@ -11,6 +11,7 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 import xlverify
+from xlverify.engines import ironcalc
 from xlverify.foreign.inspection import inspect
 
 RANDOM = np.random.default_rng(3)
@@ -361,3 +362,13 @@ def test_random_data_is_checked_from_excel_s_stored_values(shared):
     ]
     assert result.theta == pytest.approx([sheet["AA123"].value, sheet["Z123"].value])
     assert "RAND()" in result.findings[0].message
+
+
+def test_a_second_engine_with_another_theta(by_hand, monkeypatch):
+    path = by_hand(CHAIN)
+    other = edited(path, path.with_name("other.xlsx"), lambda book: book.active.__setitem__("C2", 99))
+    monkeypatch.setattr(
+        "xlverify.engines.gnumeric.calculate", lambda _, edits: ironcalc.calculate(other, edits)
+    )
+    result = inspect(path, ["ironcalc", "gnumeric"], [None] * 3)
+    assert (result.verdict, codes(result)) == ("unreliable", ["engines-differ"])

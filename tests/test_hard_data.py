@@ -1,10 +1,11 @@
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from books import blamed, codes, plant, stored
+from books import blamed, cells, codes, edited, plant, stored
 from test_algebra import solved_exactly
 
 import xlverify
@@ -190,3 +191,20 @@ def test_the_printed_equation_gives_the_prediction(quick):
     terms = result.equation.replace("− ", "−").replace("+ ", "").replace("−", "-").split(" = ")[1]
     theta = [float(word) for word in terms.split() if word.lstrip("-")[0].isdigit()]
     assert np.polyval(theta[::-1], 2025) == pytest.approx(result.predictions[0], abs=0.01)
+
+
+REFINED = Path(__file__).parent / "formats/1/refined.xlsx"
+
+
+@pytest.mark.parametrize("step", ["theta_normal", "Xte_first", "theta", "data_numbers"])
+def test_a_fault_in_the_correction_is_named(quick, tmp_path, step):
+    assert blamed(quick.verify(plant(REFINED, tmp_path / "a.xlsx", step, "wrong")))[0] == step
+
+
+def test_a_correction_does_not_excuse_spoilt_statistics(quick, tmp_path):
+    def shift(book):
+        for row in cells(book, "X_data"):
+            row[0].value += 1e5
+
+    result = quick.verify(edited(REFINED, tmp_path / "a.xlsx", shift))
+    assert result.verdict == "unreliable" and "standard errors" in result.findings[0].message

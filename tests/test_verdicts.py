@@ -1,5 +1,7 @@
 """The checks can fail, for the right reason, and do not fail otherwise."""
 
+import re
+
 import numpy as np
 import pytest
 from books import (
@@ -14,6 +16,7 @@ from books import (
     saved_by_libreoffice,
     stored,
     typed,
+    with_parts_changed,
     with_wrong_stored_values,
 )
 
@@ -213,3 +216,29 @@ def test_tiny_numbers_keep_their_sign(quick, all_engines):
     result = quick.build([1, 2, 3, 4], np.array([9, 7, 6, 2]) * 1e-20, engine=all_engines)
     assert result.verdict == "verified"
     assert stored(result.workbook, "equation") == "y = 1.15E-19 − 2.2E-20 × x1"
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_liveness_fails_on_one_core_or_two(quick, book, tmp_path, monkeypatch, cores):
+    monkeypatch.setattr("xlverify.checks.examination._CELLS_FOR_TWO_CORES", 0)
+    monkeypatch.setattr("xlverify.workers.core_count", lambda: cores)
+    frozen = "{" + ";".join(map(repr, stored(book, "theta").ravel().tolist())) + "}"
+    result = quick.verify(plant(book, tmp_path / "frozen.xlsx", "theta", lambda _: frozen))
+    assert (result.verdict, codes(result)[0], blamed(result)[0]) == ("mismatch", "not-live", "theta")
+
+
+def test_an_engine_that_ignores_edits_proves_nothing(quick, book, monkeypatch):
+    monkeypatch.setattr("xlverify.engines.ironcalc.Book._type_numbers", lambda *_: None)
+    assert quick.verify(book).verdict == "unchecked"
+
+
+def test_a_design_matrix_in_place_must_lie_over_the_data(quick, tmp_path):
+    path = quick.build(np.random.default_rng(0).normal(size=(16_001, 2))).workbook
+
+    def changed(name, pattern, new):
+        return with_parts_changed(path, tmp_path / name, lambda _, xml: re.sub(pattern, new, xml, count=1))
+
+    moved = quick.verify(changed("moved.xlsx", r'(name="X_b">Data!)\$B(\$5:)\$C', r"\1$C\2$D"))
+    assert (moved.verdict, codes(moved)[0], blamed(moved)) == ("mismatch", "short-range", ["X_b"])
+    spoilt = quick.verify(changed("spoilt.xlsx", r'(<c r="B9000"[^>]*><v>)1<', r"\g<1>2<"))
+    assert blamed(spoilt)[0] == "X_b"

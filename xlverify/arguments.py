@@ -169,7 +169,7 @@ def parse(arguments: Sequence[str]) -> dict[str, Any]:
         for group in groups:
             section = own.add_argument_group(say(f"cli.groups.{group}"))
             for option, details in GROUPS[group].items():
-                keys = (f"cli.{group}.{option[2:]}", f"cli.options.{option[2:]}")
+                keys = (f"cli.{command}.{option[2:]}", f"cli.options.{option[2:]}")
                 section.add_argument(
                     option, help=say(next(filter(knows, keys))).replace("%", "%%"), **details
                 )

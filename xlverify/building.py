@@ -119,4 +119,4 @@ def _digest(observations: Observations) -> str:
 def _remarks(observations: Observations) -> list[Finding]:
     rows = [row for row, _ in observations.left_out]
     dropped = [Finding("rows-dropped", say("problem.rows_dropped", count=len(rows), rows=some_of(rows)))]
-    return [*(remark for remark in observations.remarks if remark.message), *dropped[: len(rows)]]
+    return [*observations.remarks, *dropped[: len(rows)]]

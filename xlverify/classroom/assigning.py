@@ -14,8 +14,8 @@ from xlverify.building import load
 from xlverify.calculating import Heading, calculate, write_workbook
 from xlverify.checks.examination import numbers
 from xlverify.checks.verification import verdict_of
-from xlverify.classroom import manifest
-from xlverify.classroom.roster import Student, students_of
+from xlverify.classroom.publishing import earlier_assignment, manifest_for, publish
+from xlverify.classroom.roster import students_of
 from xlverify.classroom.variants import Variants
 from xlverify.data.observations import Observations, cell_text
 from xlverify.destination import digest, file_stem, writing_in
@@ -132,7 +132,7 @@ def assign(
         names = [
             f"{kind}/{file_stem(student.id)}.xlsx" for student in students for kind in ("handout", "key")
         ]
-        earlier = _earlier_assignment(folder, identity, names)
+        earlier = earlier_assignment(folder, identity, names)
 
         with writing_in(folder), tempfile.TemporaryDirectory(prefix=".assign-", dir=folder) as scratch:
             jobs = [
@@ -143,8 +143,8 @@ def assign(
                 replace(variant, handout=folder / names[2 * at], key=folder / names[2 * at + 1])
                 for at, variant in enumerate(results_of(write_variant, jobs, progress))
             ]
-            _earlier_assignment(folder, identity, names)
-            _publish(folder, Path(scratch), names, _manifest(identity, recipe, students, tables, earlier))
+            earlier_assignment(folder, identity, names)
+            publish(folder, Path(scratch), names, manifest_for(identity, recipe, students, tables, earlier))
         return Assignment(folder, made)
 
 
@@ -192,43 +192,3 @@ def write_variant(
     return Variant(
         student, paths[0], paths[1], verdict, len(table.y), table.design.names, theta, examination.findings
     )
-
-
-def _earlier_assignment(folder: Path, identity: str, names: Sequence[str]) -> manifest.Manifest | None:
-    """The same assignment may be written again, as for a late student, but never over other work."""
-    with writing_in(folder):
-        earlier = manifest.Manifest.read(folder) if (folder / manifest.NAME).exists() else None
-        if earlier and earlier.identity != identity:
-            raise InputError(say("classroom.other_assignment", folder=folder))
-        for name in names:
-            path = folder / name
-            if path.exists() and not (earlier and earlier.files.get(name) == digest(path.read_bytes())):
-                raise InputError(say("classroom.edited_file", file=path))
-    return earlier
-
-
-def _manifest(
-    identity: str,
-    recipe: Recipe,
-    students: Sequence[Student],
-    tables: Sequence[Observations],
-    earlier: manifest.Manifest | None,
-) -> manifest.Manifest:
-    entries = {
-        student.id: {"name": student.name, "X": table.X.tolist(), "y": table.y.tolist()}
-        for student, table in zip(students, tables, strict=True)
-    }
-    kept, files = (earlier.students, earlier.files) if earlier else ({}, {})
-    return manifest.Manifest(
-        identity, language(), recipe.as_json(), list(entries), {**kept, **entries}, files
-    )
-
-
-def _publish(folder: Path, scratch: Path, names: Sequence[str], record: manifest.Manifest) -> None:
-    """Files that are already there stay as they are, so a handout that was given out never changes."""
-    new = [name for name in names if not (folder / name).exists()]
-    files = {**record.files, **{name: digest((scratch / name).read_bytes()) for name in new}}
-    (scratch / manifest.NAME).write_bytes(replace(record, files=files).as_bytes())
-    for name in [manifest.NAME, *new]:
-        (folder / name).parent.mkdir(exist_ok=True)
-        (scratch / name).replace(folder / name)

@@ -73,7 +73,7 @@ def observe(
     for row in np.flatnonzero(~kept).tolist():
         empty = [column for column, gaps in zip(used, missing, strict=True) if gaps[row]]
         left_out.append((int(table.row_numbers[row]), say("problem.missing_in", columns=_names(empty))))
-    remarks = [Finding("input", table.how_read)]
+    remarks = table.remarks
     if selection.y is None or not selection.x:
         remarks.append(Finding("columns-chosen", say("problem.chosen", y=target.name, x=_names(features))))
     X_new = new_rows(design.features, selection.predict)

@@ -173,7 +173,7 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
         if time
         else say("problem.file_order", y=target.name)
     )
-    remarks = [Finding("input", table.how_read), Finding("columns-chosen", order_note)]
+    remarks = [*table.remarks, Finding("columns-chosen", order_note)]
     remarks += [Finding("working-days", say("problem.working_days"))] * clock.skips_weekends
     remarks += [Finding("no-forecast", say("problem.no_future"))] * (not len(future))
     return SeriesObservations(

@@ -13,6 +13,7 @@ from xlverify.data import numeric
 from xlverify.data.cells import Cell, Place, fold, label_of, listed, quoted
 from xlverify.data.dates import is_mostly_dates, read_dates
 from xlverify.errors import InputError
+from xlverify.findings import Finding
 from xlverify.text import say
 
 __all__ = ["Column", "Table", "fold"]
@@ -73,6 +74,10 @@ class Table:
     how_read: str
     skipped: tuple[tuple[int, str], ...] = ()
     hint: str = ""  # what to try if a column is not found
+
+    @property
+    def remarks(self) -> list[Finding]:
+        return [Finding("input", self.how_read)] if self.how_read else []
 
     def find(self, name: str) -> Column:
         """The column of exactly this name or, failing that, of one that `fold` makes the same."""

@@ -10,7 +10,8 @@ from xlverify.foreign.book import Book
 from xlverify.foreign.regression import Data, Regression
 from xlverify.foreign.surroundings import Surroundings
 from xlverify.foreign.terms import ranges
-from xlverify.workbook.area import LAST_COLUMN, LAST_ROW, Area
+from xlverify.text import say
+from xlverify.workbook.area import LAST_COLUMN, LAST_ROW, Area, column_letters
 
 _SPLIT = re.compile(
     r"\b((train(ing)?|test|validation) (set|data|rows|sample)|hold-?out|out-of-sample)\b|^train(ing)?$|"
@@ -31,6 +32,13 @@ def _lines(area: Area, length: int) -> list[Area]:
 
 def _along(line: Area, position: int) -> Area:
     return line.part(position, 0) if line.width == 1 else line.part(0, position)
+
+
+def position(line: Area, observation: int) -> str:
+    """An observation's row or column on the sheet, in words."""
+    if line.width == 1:
+        return say("foreign.row", name=line.row + observation)
+    return say("foreign.column", name=column_letters(line.column + observation))
 
 
 def _origins(book: Book, line: Area, depth: int = 0) -> list[Area]:

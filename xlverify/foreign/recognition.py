@@ -50,7 +50,7 @@ def recognize(book: Book, source: Source) -> list[Regression]:
 def _is_in_other_units(book: Book, source: Source, fit: Regression) -> bool:
     """θ times a number, as for a percentage, is not meant to be θ. Unless that is what makes it θ."""
     last = book.term(fit.trace.formulas[0]) if fit.trace else None
-    if not (isinstance(last, Call) and last.name in "*/" and (1, 1) in map(shape_of, last.arguments)):
+    if not (isinstance(last, Call) and last.name in ("*", "/") and (1, 1) in map(shape_of, last.arguments)):
         return False
     reference = fit.refit([""] * len(fit.cells)) if fit.is_complete else None
     return reference is not None and reference.fewest_digits(fit.theta(source)) < 2

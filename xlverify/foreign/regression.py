@@ -7,11 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from xlverify.algebra.bounds import Array
+from xlverify.checks.structure import finding_at
 from xlverify.errors import InputError
+from xlverify.findings import Finding, Verdict
 from xlverify.foreign.tracing import Leaf, Trace
 from xlverify.foreign.translation import Source
 from xlverify.models.least_squares import least_squares_reference
 from xlverify.models.reference import Problem, Reference
+from xlverify.text import say
 from xlverify.workbook.area import Area
 
 
@@ -106,6 +109,13 @@ class Regression:
         return len(self.X.values) == len(self.y.values) and bool(
             np.isfinite(np.c_[self.X.values, self.y.values]).all()
         )
+
+    def finding(
+        self, code: str, key: str, area: Area | None = None, verdict: Verdict = "mismatch", **values: object
+    ) -> Finding:
+        """At θ, unless `area` says where."""
+        area = area or self.place
+        return finding_at(area, code, say(f"foreign.{key}", place=area, **values), None, verdict)
 
     def problem(self, names: list[str], rows: slice = slice(None), swapped: bool = False) -> Problem:
         X, y = self.X.values[rows][:, self.features], self.y.values[rows]

@@ -10,7 +10,7 @@ from xlverify.data.table import fold
 from xlverify.foreign.book import Book
 from xlverify.foreign.regression import Data, Regression
 from xlverify.foreign.translation import Source
-from xlverify.workbook.area import Area
+from xlverify.workbook.area import Area, Grid
 
 _SYMBOL = r",?(([a-zα-ω]|beta|theta)_?[\d₀₁]?)?"
 _INTERCEPT = re.compile(r"((y-?)?intercept|constant|const|bias|y?절편|상수항?)" + _SYMBOL)
@@ -23,13 +23,16 @@ class Surroundings:
     def __init__(self, book: Book, source: Source, fit: Regression) -> None:
         self.book, self.source, self.fit = book, source, fit
 
-    def text(self, cell: Area | None) -> str:
+    def _grid(self, cell: Area | None) -> Grid:
         is_on_sheet = cell and min(cell.row, cell.column) > 0
-        return cell_text(self.source.grid(cell).texts.get((0, 0), "")) if cell and is_on_sheet else ""
+        return self.source.grid(cell) if cell and is_on_sheet else Grid(np.full((1, 1), np.nan))
+
+    def text(self, cell: Area | None) -> str:
+        return cell_text(self._grid(cell).texts.get((0, 0), ""))
 
     def content(self, cell: Area | None) -> str:
         """A text, a number as text, or nothing."""
-        number = self.source.grid(cell).numbers.item() if cell and min(cell.row, cell.column) > 0 else np.nan
+        number = self._grid(cell).numbers.item()
         return self.text(cell) if np.isnan(number) else repr(number)
 
     def header(self, data: Data, column: int) -> str:

@@ -126,7 +126,9 @@ class Handout(Exercise):
             )
             gap = _PROPERTIES[key](blocks)
             words = say(f"classroom.property.{key}")
-            task.feedback = frame.derivation.add(Block(f"{task.name}_feedback", (1, 1), "message"))
+            task.feedback = frame.derivation.add(
+                Block(f"{task.name}_feedback", (1, 1), "message", key="feedback")
+            )
             task.feedback[:] = sentence(
                 (count_filled(task) < 1, say("classroom.to_do")),
                 (count(task) < task.shape[0] * task.shape[1], say("classroom.unfinished")),

@@ -144,7 +144,7 @@ class Frame:
 
     def show_answer(self, theta: Block, X_b: Block, y: Block, left_side: str = "") -> None:
         """Put θ on the summary beside numpy's. `y` is the target as numbers."""
-        self.headline.step("equation", self._equation(theta, left_side), role="message")
+        self.headline.step("equation", self._equation(theta, left_side), role="message", key="equation")
         self.coefficients.step("theta_shown", theta, role="answer", number_format="precise")
         numpy_theta = self.coefficients.table(
             "theta_numpy", theta.shape, role="snapshot", number_format="precise"

@@ -50,7 +50,7 @@ from xlverify.text import say
 _WORST_CONDITION = 3e4
 # With fewer degrees of freedom the bands would dwarf the data, so they get a plot of their own.
 _DF_FOR_BANDS = 8
-# From here on it is the long sums that cost digits. A correction wins them back, at a sixth of QR's cells.
+# From here on it is the long sums that cost digits. A correction wins them back far faster than QR.
 _ROWS_FOR_REFINING = 500
 
 

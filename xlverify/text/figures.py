@@ -12,6 +12,8 @@ def figure(value: SupportsFloat | None, digits: int = 6) -> str:
     if value is None or not math.isfinite(value):
         return "–"
     value = float(value)
+    if 10**digits <= abs(value) < 1e6 and not value.is_integer():
+        value = float(f"{value:.{digits}g}")  # 500, not 5e2
     if value.is_integer() and abs(value) < 1e12:
         return str(int(value)).replace("-", "−")
     return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")

@@ -76,7 +76,9 @@ class Canvas:
                 cell.quotePrefix = True
         self.merge(row, column, across, down)
         if down == 1 and look not in ("title", "link", "index"):
-            self.make_room(row, self.lines(text, look, column, across))
+            # Hangul stands taller than the default row.
+            least = 1.15 if display_width(text) > len(text) else 1
+            self.make_room(row, max(self.lines(text, look, column, across), least))
         return cell
 
     def merge(self, row: int, column: int, across: int, down: int = 1) -> None:

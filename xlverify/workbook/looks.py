@@ -79,6 +79,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "numpy": {"font": _font(MUTED, 9, "Consolas"), "alignment": _place(vertical="top")},
     "link": {"font": _font(ACCENT, 10, underline="single"), "alignment": _place(wrap=False)},
     "message": {"font": _font(), "alignment": _place()},
+    "feedback": {"font": _font(), "alignment": _place(), "border": Border(top=_RULE)},
     "input": _number("input", _font("0B3FA8")),
     "step": _number("step", _font()),
     "answer": _number("answer", _font(bold=True)),
@@ -143,7 +144,9 @@ class Palette:
 
 
 def look_of(block: Block) -> str:
-    return "equation" if block.name == "equation" else "step" if block.role == "preview" else block.role
+    if block.role == "message":
+        return block.key or "message"
+    return "step" if block.role == "preview" else block.role
 
 
 def _formats(values: Array) -> NDArray[Any]:
