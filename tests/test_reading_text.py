@@ -150,37 +150,6 @@ def test_the_file_settles_the_decimal_mark_or_is_refused(read, text, expected):
         assert values(read(text), "y")[0] == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "skipped"),
-    [
-        (f"x,y\n{BODY}Total,14\n", [5]),
-        (f"x,y\n{BODY}\n합 계,14\n평균,4.67\n", [6, 7]),
-        (f"x,y\n{BODY}7,14\n", [5]),
-        (f"x,y\n{BODY},14\n", [5]),
-        ("n,x,y\na,1,2\nb,2,4\n,3,6\n", [4]),
-        ("n,x,y\na,1,2\nb,2,4\nc,6,3\n,3,3\n", [5]),
-        ("n,x,y\na,1,2\nb,2,4\n소계,3,6\nc,5,1\n소계,5,1\n총계,8,7\n", [4, 6, 7]),
-        ("n,x,y\n전체,8,7\na,1,2\nb,2,4\nc,5,1\n", [2]),
-        ("n,x,y\na,1,2\nb,2,4\nc,5,1\nMin,1,1\nMax,5,4\nAverage,2.7,2.3\n", [5, 6, 7]),
-        ("n,x,y\na,1,2\nb,2,3\nc,3,5\nd,4,4\ne,5,7\n전국,15,21\n", [7]),
-        ("n,x,y\na,1,2\nb,2,3\nc,4,9\nTotal_sales,7,14\nAverage_score,2.3,4.7\n", [5, 6]),
-        ("n,x,y\na,1,2\nb,2,3\nTotalEnergies,3,9\n", []),
-        ("x,y\n1,2\n2,4\n3,6\n", []),
-        ("x,y\n1,2\n2,3\n3,5\n", []),
-        ("x,y\n1,2\n2,4\n3,6\n6,12\n", []),
-        ("x,y\n-2,-4\n-1,-2\n1,2\n2,4\n0,0\n", []),
-        ("x,y\n" + "".join(f"{2**k},{3 * 2**k}\n" for k in range(14)), []),
-        ("n,x,y\nMin,1,2\nTotal,2,4\nKim,5,1\nMax,3,3\n", []),
-        ("n,x,y\nGood,1,2\nAverage,2,4\nPoor,5,1\nAverage,3,3\n", []),
-        ("n,x,y\n합계,1,2\n합계,2,4\n합계,5,1\n", []),
-    ],
-)
-def test_totals_are_skipped_and_observations_are_not(read, text, skipped):
-    table = read(text)
-    assert [row for row, _ in table.skipped] == skipped
-    assert len(table.row_numbers) + len(skipped) == len(text.replace("합 계", "합계").split()) - 1
-
-
 def test_headings(read):
     table = read(",a,a,a_2,,A b\n0,1,2,3,4,5\n1,2,3,4,5,7\n")
     assert names(table) == ["index", "a", "a_3", "a_2", "column5", "A b"]

@@ -54,6 +54,8 @@ GROUPS: dict[str, dict[str, dict[str, Any]]] = {
         "--decimal": {"metavar": "point|comma"},
         "--date-order": {"metavar": "dmy|mdy|ymd"},
         "--header": {"action": argparse.BooleanOptionalAction},
+        "--keep-rows": {"metavar": "ROWS", **MANY},
+        "--drop-rows": {"metavar": "ROWS", **MANY},
     },
     "ranges": {option: {"metavar": "RANGE"} for option in ("--x-range", "--y-range", "--theta-range")},
     "class": {
@@ -111,6 +113,16 @@ _USAGE_ERRORS = {
 }
 
 
+class _OneValue(argparse.Action):
+    """argparse's own action would silently keep the last of several values."""
+
+    def __call__(self, parser: Any, options: argparse.Namespace, value: Any, name: str | None = None) -> None:
+        earlier = getattr(options, self.dest, value)
+        if earlier != value:
+            parser.error(say("cli.parser.repeated", name=name, first=earlier, second=value))
+        setattr(options, self.dest, value)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **details: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
@@ -121,6 +133,7 @@ class Parser(argparse.ArgumentParser):
             add_help=False,
             **details,
         )
+        self.register("action", None, _OneValue)
 
     def add_help_option(self) -> "argparse._ArgumentGroup":
         section = self.add_argument_group(say("cli.parser.options"))

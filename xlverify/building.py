@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ from xlverify.settings import Settings, engine_names, listed
 from xlverify.text import say, speaking
 from xlverify.text.figures import some_of
 
-READING_OPTIONS = ("sheet", "encoding", "decimal", "date_order", "header")
+READING_OPTIONS = ("sheet", "encoding", "decimal", "date_order", "header", "keep_rows", "drop_rows")
 
 
 def build(
@@ -86,10 +87,11 @@ def load(data: Any, options: Mapping[str, Any]) -> tuple[Observations, Settings]
     model.check_settings(settings)
     if y is not None and not isinstance(y, str | int):
         data, y = _with_target(data, y)
-    table = read_table(data, **{key: options[key] for key in READING_OPTIONS if key in options})
     rows = predict.to_numpy() if hasattr(predict, "columns") else predict
     names = [[str(each) for each in listed(given)] for given in (x, categorical)]
     selection = Selection(None if y is None else str(y), names[0], names[1], listed(rows))
+    reading = {key: options[key] for key in READING_OPTIONS if key in options}
+    table = read_table(data, **reading, expected_names=[selection.y or "y", *selection.x])
     observations = model.observe(table, selection, settings)
     return replace(observations, source=cell_text(observations.source)), settings
 
@@ -117,6 +119,13 @@ def _digest(observations: Observations) -> str:
 
 
 def _remarks(observations: Observations) -> list[Finding]:
-    rows = [row for row, _ in observations.left_out]
-    dropped = [Finding("rows-dropped", say("problem.rows_dropped", count=len(rows), rows=some_of(rows)))]
-    return [*observations.remarks, *dropped[: len(rows)]]
+    by_reason = defaultdict(list)
+    for row, reason in observations.left_out:
+        by_reason[reason].append(row)
+    dropped = [
+        Finding(
+            "rows-dropped", say("problem.rows_dropped", count=len(rows), rows=some_of(rows), reason=reason)
+        )
+        for reason, rows in by_reason.items()
+    ]
+    return [*observations.remarks, *dropped]

@@ -105,6 +105,7 @@ def _on_each_file(command: str) -> Callable[[Options, bool], Outcome]:
                 console.show_summary(result)
             else:
                 console.show_verdict(result, result.html)
+                console.show_left_out(result.findings)
         return BAD_INPUT if has_bad_input else EXIT_CODES[worst(verdicts)], next(iter(pages), None)
 
     return handle

@@ -13,6 +13,7 @@ from xlverify.text.figures import display_width, figure
 if TYPE_CHECKING:
     from xlverify.checks.verification import Verification
     from xlverify.classroom.grades import Gradebook
+    from xlverify.findings import Finding
 
 _COLOURS = {"verified": "32", "mismatch": "31", "unreliable": "33", "unchecked": "36", "error": "31"}
 _MOST_FINDINGS = 8
@@ -85,7 +86,14 @@ def show_summary(result: "Verification") -> None:
             rows.append((say(f"cli.{label}"), ", ".join(figure(value, 10) for value in values)))
     rows += [(say("cli.workbook"), str(result.workbook)), (say("cli.report"), str(result.html))]
     show_table(rows)
-    _show_findings([finding.message for finding in result.findings])
+    _show_findings([finding.message for finding in result.findings if finding.code != "rows-dropped"])
+    show_left_out(result.findings)
+
+
+def show_left_out(findings: Sequence["Finding"]) -> None:
+    for finding in findings:
+        if finding.code == "rows-dropped":
+            show(f"  - {finding.message}")
 
 
 def show_gradebook(book: "Gradebook") -> None:

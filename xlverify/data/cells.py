@@ -34,6 +34,7 @@ class Grid:
     separator: str | None  # None in a workbook or a file of one column
     description: str
     hint: str = ""  # what to try if a column is not found
+    formula_rows: frozenset[int] = frozenset()  # those with a formula over several rows
 
 
 @dataclass(frozen=True, eq=False)

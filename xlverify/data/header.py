@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from xlverify.data.cells import Cell, Row, fold, listed, text_of
+from xlverify.data.numerals import parse_numeral
 from xlverify.data.shapes import Shape, shape_of
 from xlverify.errors import InputError
 from xlverify.text import say
@@ -70,7 +71,7 @@ class Top:
         return bool(names) and has_words and not is_title
 
 
-def find_header(top: Top, wanted: bool | None, source: str) -> Header:
+def find_header(top: Top, wanted: bool | None, source: str, expected_names: Sequence[str]) -> Header:
     everything = range(len(top.rows))
     body = next(filter(top.is_observation, everything), None)
     if body is None and len(top.columns) == 1:
@@ -85,7 +86,7 @@ def find_header(top: Top, wanted: bool | None, source: str) -> Header:
             _first_values(top, candidates[-1 if top.value_columns else 0] if candidates else body or 0),
         )
 
-    best = max(candidates, key=lambda position: _merit(top, position), default=None)
+    best = max(candidates, key=lambda position: _merit(top, position, expected_names), default=None)
     if body is not None:
         is_outnamed = best is None or len(top.names(best)) < len(top.names(body)) - 1
         if is_outnamed and _names_periods(top, body):
@@ -102,14 +103,16 @@ def find_header(top: Top, wanted: bool | None, source: str) -> Header:
     return _with_second_tier(top, best)
 
 
-def _merit(top: Top, position: int) -> tuple[bool, int, int, int]:
-    """The most names; then the last block of rows; then its first row, as a later one may be bad data."""
+def _merit(top: Top, position: int, expected_names: Sequence[str]) -> tuple[bool, int, int, int, int]:
+    """The most names; then the most that were asked for; then the first row of the last block of rows."""
     names = top.names(position)
     words = {name for j, name in names.items() if top.shapes[position][j] is Shape.WORDS or _YEAR.match(name)}
     is_preamble = bool(_PREAMBLE.match(next(iter(names.values())))) and len(words) <= 2
     # In a table of words, such as a roster, a row after a blank one is as likely to be data.
     blank_rows_above = top.numbers[position] - position if top.value_columns else 0
-    return not is_preamble, len(words), blank_rows_above, position if len(top.columns) == 1 else -position
+    expected = len({*map(fold, names.values())} & {*map(fold, expected_names)})
+    order = position if len(top.columns) == 1 else -position
+    return not is_preamble, len(words), expected, blank_rows_above, order
 
 
 def _names_periods(top: Top, position: int) -> bool:
@@ -130,11 +133,31 @@ def _is_doubtful(top: Top, position: int) -> bool:
     words, values = top.count(position, Shape.WORDS), top.count(position, Shape.VALUE)
     if words:
         return values >= words and not _names_periods(top, position)
+    if _is_unlike_its_columns(top, position):
+        return True
     # pandas numbers the columns of an array 0, 1, 2.
     names = top.names(position)
     is_numbering = len(names) > 1 and list(names.values()) == [str(j) for j in range(len(names))]
     below = [text_of(row[j]) for row in top.rows[position + 1 :] for j in list(names)[:2]]
     return is_numbering and 3 * sum(map(str.isdecimal, below)) < len(below)
+
+
+def _is_unlike_its_columns(top: Top, position: int) -> bool:
+    """Wavelengths or doses as names are whole numbers, far from the values under them or over fractions."""
+    verdicts = []
+    for j in top.value_columns:
+        own, *below = (
+            numeral and numeral.point for numeral in (parse_numeral(row[j]) for row in top.rows[position:])
+        )
+        values = [value for value in below if value is not None]
+        if own is not None and len(values) > 2:
+            distance, span = max(own - max(values), min(values) - own), max(values) - min(values)
+            is_over_fractions = sum(map(float.is_integer, values)) < len(values) / 3 and j > top.columns[0]
+            is_named_row = top.shapes[position][top.columns[0]] is Shape.WORDS
+            verdicts.append(
+                own.is_integer() and (distance > 3 * span or (is_over_fractions and is_named_row))
+            )
+    return len(verdicts) > 1 and all(verdicts)
 
 
 def _first_values(top: Top, position: int) -> int:

@@ -32,14 +32,14 @@ class Layout:
     skipped: list[tuple[int, str]]
 
 
-def find_layout(grid: Grid, wanted_header: bool | None, source: str) -> Layout:
+def find_layout(grid: Grid, wanted_header: bool | None, source: str, expected_names: Sequence[str]) -> Layout:
     numbers = [n for n, row in enumerate(grid.rows, 1) if row and not _is_nothing(row)]
     rows = [grid.rows[number - 1] for number in numbers]
     if not rows:
         raise InputError(say("data.empty", source=source))
     check_shape(source, len(rows), max(map(len, rows)), MAX_FILE_ROWS)
     top = Top(rows[:_TOP_ROWS], numbers[:_TOP_ROWS])
-    header = find_header(top, wanted_header, source)
+    header = find_header(top, wanted_header, source, expected_names)
 
     start, end, skipped = header.first_observation, len(rows), []
     if top.value_columns:

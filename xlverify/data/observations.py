@@ -57,6 +57,7 @@ def observe(
     categorical = [table.find(name) for name in selection.categorical]
     features = feature_columns(table, selection.x, target, categorical)
     used = [*features, target]
+    table.refuse_doubts(used)
     is_category = [column in categorical or not column.is_numeric for column in features] + [two_classes]
     missing = [missing_cells(column, text) for column, text in zip(used, is_category, strict=True)]
     kept = ~np.any(missing, axis=0)
@@ -103,6 +104,7 @@ def feature_columns(
         for column in table.columns
         if column is not target and (column in categorical or (not column.is_index and column.is_numeric))
     ]
+    features += [column for column in dict.fromkeys(categorical) if column not in (*features, target)]
     if not features:
         raise InputError(say("problem.no_features", source=table.source, columns=_names(table.columns)))
     for index, column in enumerate(features):

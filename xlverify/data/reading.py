@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from unicodedata import normalize
 
@@ -15,8 +15,8 @@ from xlverify.data.headings import Heading
 from xlverify.data.layout import find_layout
 from xlverify.data.memory import read_memory
 from xlverify.data.numeric import Convention, proven_marks
+from xlverify.data.row_choice import choose_rows
 from xlverify.data.table import Column, Table
-from xlverify.data.totals import labelled_totals, unlabelled_total
 from xlverify.errors import InputError
 from xlverify.text import reason_for, say
 
@@ -32,16 +32,19 @@ def read_table(
     decimal: str | None = None,
     date_order: str | None = None,
     header: bool | None = None,
+    keep_rows: object = None,
+    drop_rows: object = None,
+    expected_names: Sequence[str] = (),
 ) -> Table:
     """Read a path, "-" for standard input, a DataFrame, a mapping of columns, or rows.
 
-    Each option overrules what would be worked out from the data.
+    Each option overrules what would be worked out from the data. `expected_names` help to find the header.
     """
     _check_option("--decimal", decimal, ("point", "comma"))
     _check_option("--date-order", date_order, ORDERS)
     if isinstance(source, str | os.PathLike):
         name, grid = _load(os.fsdecode(source), sheet, encoding)
-        layout = find_layout(grid, header, name)
+        layout = find_layout(grid, header, name, expected_names)
         headings, cells, numbers, skipped = (
             layout.headings,
             layout.columns,
@@ -49,6 +52,7 @@ def read_table(
             layout.skipped,
         )
         separator, hints, description = grid.separator, [grid.hint], grid.description
+        formula_rows = grid.formula_rows
         if layout.header_row is None:
             hints.append(say("data.hint.header"))
             heading = say("data.read.no_header")
@@ -61,18 +65,15 @@ def read_table(
             raise InputError(say("data.no_data"))
         cells, numbers, skipped = list(in_memory), list(range(1, len(in_memory[0]) + 1)), []
         separator, hints, description, heading = None, [], "", ""
+        formula_rows = frozenset()
 
     proven = proven_marks(column[:_ROWS_FOR_CONVENTION] for column in cells)
     convention = Convention(decimal, separator, proven)
     columns = _columns(name, headings, cells, numbers, convention, date_order)
-    totals = labelled_totals(columns)
-    skipped = skipped + [(numbers[position], reason) for position, reason in totals.items()]
-    columns = _without(columns, set(totals))
+    choice = choose_rows(columns, formula_rows, keep_rows, drop_rows)
+    columns = _without(columns, choice.set_aside)
     if not columns[0].cells:
         raise InputError(say("data.no_data"))
-    if reason := unlabelled_total(columns):
-        skipped.append((int(columns[0].place.row_numbers[-1]), reason))
-        columns = _without(columns, {len(columns[0].cells) - 1})
     limits.check_shape(name, len(columns[0].cells), len(columns))
 
     how_read = ""
@@ -81,7 +82,9 @@ def read_table(
             "data.read.file", format=description, header=heading, decimal=_describe(convention, cells)
         )
     hint = " ".join(filter(None, hints))
-    return Table(name, columns, columns[0].place.row_numbers, how_read, tuple(sorted(skipped)), hint)
+    set_aside = tuple(sorted([*skipped, *choice.set_aside.items()]))
+    doubts = tuple(choice.doubtful.items())
+    return Table(name, columns, columns[0].place.row_numbers, how_read, set_aside, hint, doubts)
 
 
 def _check_option(option: str, value: str | None, choices: Sequence[str]) -> None:
@@ -148,11 +151,11 @@ def _columns(
     )
 
 
-def _without(columns: tuple[Column, ...], positions: set[int]) -> tuple[Column, ...]:
-    if not positions:
+def _without(columns: tuple[Column, ...], rows: Collection[int]) -> tuple[Column, ...]:
+    if not rows:
         return columns
     first = columns[0]
-    kept = [position for position in range(len(first.cells)) if position not in positions]
+    kept = [position for position, row in enumerate(first.place.row_numbers.tolist()) if row not in rows]
     return _columns(
         first.place.source,
         [Heading(column.name, column.is_index) for column in columns],

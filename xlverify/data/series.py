@@ -120,7 +120,9 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
     if target is time:
         raise InputError(say("problem.used_twice", column=target.name))
     categorical = [table.find(name) for name in selection.categorical]
-    used = [*(feature_columns(table, selection.x, target, categorical) if selection.x else []), target]
+    names = selection.x or selection.categorical
+    used = [*(feature_columns(table, names, target, categorical) if names else []), target]
+    table.refuse_doubts(used)
     is_category = [
         column is not target and (column in categorical or not column.is_numeric) for column in used
     ]

@@ -1,8 +1,11 @@
 """Workbooks: from bytes to the rows of one sheet."""
 
 import io
+import posixpath
+import re
 import zipfile
 from datetime import date, datetime
+from xml.etree.ElementTree import fromstring
 
 from python_calamine import (
     CalamineSheet,
@@ -20,6 +23,9 @@ from xlverify.text import say
 
 # Excel keeps an xlsx that has a password in a stream of this name.
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+_FORMULA = re.compile(rb"<(?:x:)?f\b([^>]*)>([^<]*)")
+_RANGE = re.compile(rb"[A-Z]\$?(\d+):\$?[A-Z]+\$?(\d+)")
+_ROW_OF_CELL = re.compile(rb' r="[A-Z]+(\d+)"')
 
 
 def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
@@ -30,6 +36,7 @@ def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
         last_row, last_column = sheet.end or (0, 0)
         check_shape(source, last_row + 1, last_column + 1, MAX_FILE_ROWS)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        formula_rows = _formula_rows(data, sheet.name) if kind == "xlsx" else frozenset()
     except (InputError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in the Rust library is no Exception
@@ -45,7 +52,30 @@ def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
         None,
         say("data.read.sheet", kind=kind, sheet=quoted(sheet.name)),
         say("data.hint.sheet", sheet=quoted(sheet.name), others=listed(others)) if others else "",
+        formula_rows,
     )
+
+
+def _formula_rows(data: bytes, title: str) -> frozenset[int]:
+    """The rows with a formula over several rows. calamine gives only values, so this reads the XML."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return frozenset()
+        book, relations = (
+            fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels")
+        )
+        entry = next(sheet for sheet in book.iterfind("{*}sheets/{*}sheet") if sheet.get("name") == title)
+        target = next(each.attrib["Target"] for each in relations if each.get("Id") in entry.attrib.values())
+        xml = archive.read(posixpath.join("/xl", target).lstrip("/"))
+    rows, shared = set(), dict[bytes, bool]()
+    for formula in _FORMULA.finditer(xml):
+        spans_rows = any(top != bottom for top, bottom in _RANGE.findall(formula[2]))
+        # A formula that was filled down is stored only in its first cell.
+        if group := re.search(rb'si="(\d+)"', formula[1]):
+            spans_rows = shared.setdefault(group[1], spans_rows)
+        if spans_rows and (cell := _ROW_OF_CELL.match(xml, xml.rfind(b' r="', 0, formula.start()))):
+            rows.add(int(cell[1]))
+    return frozenset(rows)
 
 
 def _inspect(data: bytes, source: str) -> str:

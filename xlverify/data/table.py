@@ -1,5 +1,6 @@
 """A table as it was read: named columns whose cells are interpreted only when they are asked for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,13 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlverify.data import numeric
-from xlverify.data.cells import Cell, Place, fold, label_of, listed, quoted
+from xlverify.data.cells import Cell, Place, fold, label_of, listed, quoted, text_of
 from xlverify.data.dates import is_mostly_dates, read_dates
+from xlverify.data.numerals import parse_numeral
 from xlverify.errors import InputError
 from xlverify.findings import Finding
 from xlverify.text import say
+from xlverify.text.figures import some_of
 
 __all__ = ["Column", "Table", "fold"]
+
+_SYMBOL = re.compile(r"[-–—−－]+|\*+")
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +50,23 @@ class Column:
         return self._numbers.copy()
 
     def labels(self) -> list[str | None]:
-        return [label_of(cell) for cell in self.cells]
+        """None where the value is missing. Among labels such as + or ***, a dash or a star is one too."""
+        labels = [label_of(cell) for cell in self.cells]
+        if None not in labels or not any(labels) or self.is_numeric or self.is_dates:
+            return labels
+        texts = map(text_of, self.cells)
+        return [text if _SYMBOL.fullmatch(text) else label for text, label in zip(texts, labels, strict=True)]
+
+    def rough_numbers(self) -> NDArray[np.float64]:
+        """Good enough to compare rows with one another, and NaN for whatever is no number."""
+        try:
+            return self._numbers
+        except InputError:
+            numerals = {cell: parse_numeral(cell) for cell in set(self.cells)}
+        values = {
+            cell: each.comma if each.point is None else each.point for cell, each in numerals.items() if each
+        }
+        return np.array([values.get(cell) for cell in self.cells], dtype=float)
 
     def dates(self) -> list[datetime | None]:
         """Without a time zone. A month, a quarter or a year is its first day."""
@@ -74,6 +96,25 @@ class Table:
     how_read: str
     skipped: tuple[tuple[int, str], ...] = ()
     hint: str = ""  # what to try if a column is not found
+    # Rows that may be summaries, each with the reason.
+    doubts: tuple[tuple[int, str], ...] = ()
+
+    def refuse_doubts(self, used: Sequence[Column]) -> None:
+        """A doubtful row matters only if it has a value in every column that is used."""
+        positions = np.searchsorted(self.row_numbers, [row for row, _ in self.doubts])
+        doubts = [
+            doubt
+            for doubt, position in zip(self.doubts, positions.tolist(), strict=True)
+            if all(label_of(column.cells[position]) for column in used)
+        ]
+        if not doubts:
+            return
+        (row, reason), rows = doubts[0], [row for row, _ in doubts]
+        listing = ",".join(map(str, rows)) if len(rows) <= _MOST_LISTED else "doubtful"
+        message = say("data.summary.question", source=self.source, row=row, reason=reason, rows=listing)
+        if len(rows) > 1:
+            message += " " + say("data.summary.more", rows=some_of(rows[1:]))
+        raise InputError(message)
 
     @property
     def remarks(self) -> list[Finding]:
