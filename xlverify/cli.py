@@ -1,6 +1,7 @@
 """The command line: arguments in, calls to the public API, exit code out."""
 
 import contextlib
+import glob
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ import xlverify
 from xlverify import console
 from xlverify.arguments import language_in, parse
 from xlverify.errors import InputError
-from xlverify.process import tune_for_many_cells
+from xlverify.process import take_over_streams, tune_for_many_cells
 from xlverify.text import reason_for, say, speaking
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ def run() -> NoReturn:
     tune_for_many_cells()
     for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
         signal.signal(getattr(signal, name), signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    take_over_streams()
     code = main(sys.argv[1:])
     # All is written and closed. Unloading numpy and openpyxl would add a tenth to a short run.
     os._exit(code)
@@ -86,11 +86,21 @@ def _results(command: str, files: list[str], options: Options) -> "Iterator[Veri
             console.show_progress(done, len(files))
 
 
+def _expanded(names: Sequence[str]) -> list[str]:
+    """Windows' shells leave *.xlsx to the program. Excel's lock files, ~$*.xlsx, are not meant."""
+    files = []
+    for name in names:
+        is_pattern = bool(set("*?") & set(name)) and not os.path.exists(name)  # noqa: PTH110
+        matches = glob.glob(name.replace("[", "[[]")) if is_pattern else []  # noqa: PTH207
+        files += sorted(match for match in matches if not Path(match).name.startswith("~$")) or [name]
+    return list(dict.fromkeys(files))
+
+
 def _on_each_file(command: str) -> Callable[[Options, bool], Outcome]:
     def handle(options: Options, as_json: bool) -> Outcome:
         from xlverify.findings import EXIT_CODES, worst
 
-        files = list(dict.fromkeys(options.pop("files")))
+        files = _expanded(options.pop("files"))
         verdicts, pages, has_bad_input = [], [], False
         for result in _results(command, files, options):
             if isinstance(result, InputError):
@@ -139,6 +149,7 @@ def _assign(options: Options, as_json: bool) -> Outcome:
 
 
 def _grade(options: Options, as_json: bool) -> Outcome:
+    options["submissions"] = _expanded(options["submissions"])
     book = xlverify.grade(**options, progress=console.show_progress)
     if as_json:
         for grade in book.grades:

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO
 
 from xlverify.text import say
@@ -48,7 +49,8 @@ def show(text: str, stream: TextIO | None = None, word: str = "") -> None:
 
 
 def show_error(message: object) -> None:
-    show(f"xlverify: {message}", sys.stderr, "error")
+    with suppress(OSError):  # the exit code still tells
+        show(f"xlverify: {message}", sys.stderr, "error")
 
 
 def show_json(record: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ import itertools
 import re
 import shutil
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -131,6 +132,18 @@ def writing_in(folder: Path) -> Iterator[None]:
         for path in made:
             with contextlib.suppress(OSError):
                 path.rmdir()
+
+
+@contextlib.contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """On Windows, a file that was made in one of tempfile's folders stays readable by its owner alone."""
+    scratch = folder / f".{uuid.uuid4().hex[:12]}.tmp"
+    with writing_in(folder):
+        scratch.mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _reserve(scratch: Path) -> bool:

@@ -37,10 +37,10 @@ class Worker:
     """A process that runs one job at a time. It imports `preload` while it waits for the first."""
 
     def __init__(self, *preload: str) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *preload]
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
         )
         self.is_busy = False
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -18,7 +17,7 @@ from xlverify.classroom.publishing import earlier_assignment, manifest_for, publ
 from xlverify.classroom.roster import students_of
 from xlverify.classroom.variants import Variants
 from xlverify.data.observations import Observations, cell_text
-from xlverify.destination import digest, file_stem, writing_in
+from xlverify.destination import digest, file_stem, scratch_in
 from xlverify.errors import InputError
 from xlverify.findings import EXIT_CODES, Finding, Verdict, worst
 from xlverify.lessons.catalogue import LESSONS, unknown_lesson
@@ -134,9 +133,9 @@ def assign(
         ]
         earlier = earlier_assignment(folder, identity, names)
 
-        with writing_in(folder), tempfile.TemporaryDirectory(prefix=".assign-", dir=folder) as scratch:
+        with scratch_in(folder) as scratch:
             jobs = [
-                (entries, heading, student.id, own, Path(scratch), engines)
+                (entries, heading, student.id, own, scratch, engines)
                 for student, own in zip(students, tables, strict=True)
             ]
             made = [
@@ -144,7 +143,7 @@ def assign(
                 for at, variant in enumerate(results_of(write_variant, jobs, progress))
             ]
             earlier_assignment(folder, identity, names)
-            publish(folder, Path(scratch), names, manifest_for(identity, recipe, students, tables, earlier))
+            publish(folder, scratch, names, manifest_for(identity, recipe, students, tables, earlier))
         return Assignment(folder, made)
 
 

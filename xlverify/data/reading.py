@@ -117,7 +117,7 @@ def _read_bytes(path: str, name: str) -> bytes:
     too_large = InputError(say("data.too_large", source=name, limit=limit // limits.MEGABYTE))
     try:
         if path == "-":
-            data = sys.stdin.buffer.read(limit + 1)
+            data = sys.stdin.buffer.read(limit + 1) if sys.stdin and not sys.stdin.closed else b""
         elif (file := Path(path).expanduser()).is_dir():
             raise InputError(say("data.folder", path=path))
         elif file.stat().st_size > limit:

@@ -1,11 +1,11 @@
 """Gnumeric, through its converter."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xlverify.engines import headless
 from xlverify.engines.protocol import Calculation, Edits
+from xlverify.workbook.temporary import temporary_folder
 
 USUAL_PLACES = (
     "${ProgramFiles}/Gnumeric/*/bin/ssconvert.exe",
@@ -18,8 +18,8 @@ USUAL_PLACES = (
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
     program = headless.find("gnumeric", ["ssconvert"], USUAL_PLACES)
-    with tempfile.TemporaryDirectory(prefix="xlverify-", ignore_cleanup_errors=True) as name:
-        for book in headless.copies(path, edits, Path(name)):
+    with temporary_folder() as folder:
+        for book in headless.copies(path, edits, folder):
             converted = book.with_stem(f"{book.stem}-out")
             headless.run("Gnumeric", [program, "--recalc", book, converted], [book])
             yield from headless.results("Gnumeric", [converted])

@@ -1,8 +1,5 @@
 """IronCalc, in this process."""
 
-import os
-import sys
-import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +17,6 @@ from xlverify.workbook.package import Package
 from xlverify.workbook.scanning import empty_number_cells
 
 PROGRAM = f"IronCalc {ironcalc.__version__}"
-_ONE_AT_A_TIME = threading.Lock()
 # Longer blocks are data, which is not worth searching for formulas to the end.
 _ROWS_WITH_FORMULAS = 200
 # IronCalc keeps cells by row, so it is quickest to take a few rows at a time.
@@ -104,29 +100,10 @@ class Book:
 
 @contextmanager
 def _contained() -> Iterator[None]:
-    """Keep IronCalc's remarks off the process's output, and turn its panics into errors."""
-    with _ONE_AT_A_TIME, _silenced():
-        try:
-            yield
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:
-            raise EngineError(say("engines.failed", engine=PROGRAM, reason=error)) from None
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    for stream in (sys.__stdout__, sys.__stderr__):
-        if stream:
-            stream.flush()
-    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    silence = os.open(os.devnull, os.O_WRONLY)
+    """A panic in IronCalc is no Exception."""
     try:
-        for descriptor in originals:
-            os.dup2(silence, descriptor)
         yield
-    finally:
-        for descriptor, original in originals.items():
-            os.dup2(original, descriptor)
-            os.close(original)
-        os.close(silence)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise EngineError(say("engines.failed", engine=PROGRAM, reason=error)) from None

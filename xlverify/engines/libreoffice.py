@@ -1,11 +1,11 @@
 """LibreOffice Calc, headless, with a private profile."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xlverify.engines import headless
 from xlverify.engines.protocol import Calculation, Edits
+from xlverify.workbook.temporary import temporary_folder
 
 USUAL_PLACES = (
     "${ProgramFiles}/LibreOffice*/program/soffice.exe",
@@ -25,8 +25,7 @@ _SETTINGS = (
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
     program = headless.find("libreoffice", ["soffice", "libreoffice"], USUAL_PLACES)
-    with tempfile.TemporaryDirectory(prefix="xlverify-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with temporary_folder() as folder:
         books = headless.copies(path, edits, folder)
         profile = f"-env:UserInstallation={_profile(folder).as_uri()}"
         convert = ["--headless", "--norestore", "--convert-to", "xlsx", "--outdir", str(folder / "out")]

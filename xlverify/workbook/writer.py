@@ -24,6 +24,7 @@ from xlverify.workbook.canvas import Canvas
 from xlverify.workbook.formulas import area_of, formula
 from xlverify.workbook.looks import BAD, GOOD, Palette
 from xlverify.workbook.store import Filling, Template
+from xlverify.workbook.temporary import writing_temporary_files
 
 _SHORT_ARRAY = 400
 
@@ -56,7 +57,8 @@ class Skeleton:
         self._write_about(entries)
 
         saved = io.BytesIO()
-        ExcelWriter(book, zipfile.ZipFile(saved, "w")).save()
+        with writing_temporary_files(), zipfile.ZipFile(saved, "w") as archive:
+            ExcelWriter(book, archive).save()
         rules.enforce(saved.getvalue())
         self._template = Template(saved.getvalue(), book.sheetnames)
         # The formulas alone, for an engine to be given the inputs.
