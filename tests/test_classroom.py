@@ -134,7 +134,12 @@ MISTAKES = [
         ("normal", step, one_cell(CHAIN[step]), "not-array-entered")
         for step in ("X_t", "XtX", "XtX_inv", "theta")
     ),
-    ("normal", "theta", f"ROUND({CHAIN['theta']},2)", "rounded-value"),
+    (
+        "normal",
+        "theta",
+        each_cell(lambda _, row, *__: f"=ROUND(INDEX({CHAIN['theta']},{row + 1}),2)"),
+        "rounded-value",
+    ),
     ("normal", "XtX", "MMULT(X_b,X_t)", "wrong-order"),
     ("normal", "X_pinv", "MMULT(X_t,XtX_inv)", "wrong-order"),
     ("normal", "theta", "MMULT(y_data,X_pinv)", "wrong-order"),
@@ -516,13 +521,3 @@ def test_notes_on_doubtful_files(namesakes, tmp_path):
         ("103", ["data-changed"]),
         (None, ["unknown-student"]),
     ]
-
-
-@pytest.mark.parametrize(("places", "code"), [(12, "checked-from-stored"), (1, "rounded-value")])
-def test_a_function_that_the_engine_lacks_needs_right_stored_numbers(classes, tmp_path, places, code):
-    formulas = CHAIN | {"residuals": f"ROUND(y_data-fitted,{places})"}
-    work = saved_by_libreoffice(
-        filled(classes["normal"].variants[0], tmp_path / "a.xlsx", formulas), tmp_path
-    )
-    result = marked(classes["normal"], work)
-    assert (codes(result), result.marks["residuals"]) == ([code], places == 12)

@@ -68,7 +68,7 @@ def build(
             heading = Heading(cell_text(title or ""), cell_text(introduction, 2000))
             examination = write_workbook(model, observations, path, heading)
             examination.run(path, engines)
-            remarks = _remarks(observations)
+            remarks = remarks_on(observations)
             if destination.stem != stem:
                 remarks.append(Finding("renamed", say("files.renamed", taken=stem, used=destination.stem)))
             verification = conclude(examination, path, remarks, observations.source)
@@ -118,7 +118,7 @@ def _digest(observations: Observations) -> str:
     return hashlib.sha256(observations.X.tobytes() + observations.y.tobytes()).hexdigest()
 
 
-def _remarks(observations: Observations) -> list[Finding]:
+def remarks_on(observations: Observations) -> list[Finding]:
     by_reason = defaultdict(list)
     for row, reason in observations.left_out:
         by_reason[reason].append(row)

@@ -19,6 +19,7 @@ from xlverify.workbook.writer import Skeleton
 class Heading(NamedTuple):
     title: str = ""
     introduction: str = ""
+    assignment: str = ""
 
 
 def write_workbook(model: Model, observations: Observations, path: Path, heading: Heading) -> Examination:
@@ -41,7 +42,9 @@ def calculate(
     kept = _kept_skeleton(type(model), json.dumps(model.recipe.as_json()), heading, language())
     if not kept:
         model.frame.headline.notes += [heading.introduction] * bool(heading.introduction)
-        kept.append(Skeleton(model.derivation, heading.title or model.title, model.record))
+        kept.append(
+            Skeleton(model.derivation, heading.title or model.title, model.record, heading.assignment)
+        )
     skeleton = kept[0]
     path.write_bytes(skeleton.draft)
     given = skeleton.given_cells(model.derivation, inputs)

@@ -145,6 +145,7 @@ def _assign(options: Options, as_json: bool) -> Outcome:
     if not as_json:
         text = say("cli.assigned", count=len(assignment.variants), folder=assignment.folder)
         console.show(f"{say(f'checks.verdict.{assignment.verdict}')}: {text}", word=assignment.verdict)
+        console.show_left_out(assignment.remarks)
     return assignment.exit_code, assignment.folder
 
 

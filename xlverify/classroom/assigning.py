@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from xlverify.building import load
+from xlverify.building import load, remarks_on
 from xlverify.calculating import Heading, calculate, write_workbook
 from xlverify.checks.examination import numbers
 from xlverify.checks.verification import verdict_of
@@ -69,6 +69,8 @@ class Variant:
 class Assignment:
     folder: Path
     variants: Sequence[Variant]
+    # How the table was read, and which of its rows were left out.
+    remarks: Sequence[Finding]
 
     @property
     def verdict(self) -> Verdict:
@@ -119,23 +121,26 @@ def assign(
         table, settings = load(data, options)
         recipe = _recipe(table, settings, rows)
         variants = Variants(table, recipe.rows, whole_number("seed", seed, -(2**53), 2**53))
-        tables = [variants.of(student.id) for student in students]
         heading = Heading(
             cell_text(title or ""),
             cell_text(introduction or ("" if variants.is_sample else say("classroom.simulated")), 2000),
         )
         entries = json.dumps(recipe.as_json())
         identity = digest(
-            repr((entries, int(seed), lang, heading)).encode() + table.X.tobytes() + table.y.tobytes()
+            repr((entries, int(seed), lang, heading)).replace(", assignment=''", "").encode()
+            + table.X.tobytes()
+            + table.y.tobytes()
         )
         names = [
             f"{kind}/{file_stem(student.id)}.xlsx" for student in students for kind in ("handout", "key")
         ]
         earlier = earlier_assignment(folder, identity, names)
 
+        given = earlier.students if earlier else {}
+        tables = [variants.of(student.id, given.get(student.id)) for student in students]
         with scratch_in(folder) as scratch:
             jobs = [
-                (entries, heading, student.id, own, scratch, engines)
+                (entries, heading._replace(assignment=identity), student.id, own, scratch, engines)
                 for student, own in zip(students, tables, strict=True)
             ]
             made = [
@@ -144,7 +149,7 @@ def assign(
             ]
             earlier_assignment(folder, identity, names)
             publish(folder, scratch, names, manifest_for(identity, recipe, students, tables, earlier))
-        return Assignment(folder, made)
+        return Assignment(folder, made, remarks_on(table))
 
 
 def _recipe(table: Observations, settings: Settings, rows: int | None) -> Recipe:

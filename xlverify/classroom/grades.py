@@ -9,6 +9,9 @@ from typing import Any, Literal
 from xlverify.findings import Finding
 from xlverify.text import say
 
+# The code of a step that no engine could mark.
+REFERRED = "check-by-hand"
+
 
 @dataclass(frozen=True)
 class Grade:
@@ -32,6 +35,11 @@ class Grade:
         """Findings about the submission, not about one of its steps."""
         return [finding for finding in self.findings if finding.step is None or self.marks.get(finding.step)]
 
+    @property
+    def referred(self) -> list[str]:
+        """Steps that keep their mark until the teacher has looked at them."""
+        return [finding.step for finding in self.findings if finding.code == REFERRED and finding.step]
+
     def finding_for(self, step: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.step == step), None)
 
@@ -40,7 +48,8 @@ class Grade:
         return (
             vars(self)
             | paths
-            | {"score": self.score, "findings": [finding.as_json() for finding in self.findings]}
+            | {"score": self.score, "referred": self.referred}
+            | {"findings": [finding.as_json() for finding in self.findings]}
         )
 
 

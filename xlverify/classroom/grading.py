@@ -50,13 +50,21 @@ def grade(
         except (LookupError, TypeError, ValueError, StopIteration):
             raise InputError(say("classroom.not_an_assignment", folder=folder, file=NAME)) from None
 
-        jobs = [(file.path, entries, register.sample, engines[0]) for file in files]
-        seconds, outcomes = marking.SECONDS if engines == ["ironcalc"] else _SECONDS_FOR_A_PROGRAM, []
-        with contextlib.closing(in_parallel(marking.mark, jobs, seconds, untrusted=True)) as results:
-            for result in results:
-                outcomes.append(_outcome(result, seconds))
-                progress(len(outcomes), len(files))
-
+        files = register.worth_a_row(files)
+        if not files:
+            raise InputError(say("classroom.no_submissions"))
+        jobs = [(file.path, entries, register.sample) for file in files if file.is_spreadsheet]
+        outcomes = _marked(jobs, engines[0], progress)
+        referred = [at for at, each in enumerate(outcomes) if isinstance(each, Marked) and each.referred]
+        if referred and engines[0] != "libreoffice":
+            for at, second in zip(
+                referred, _marked([jobs[at] for at in referred], "libreoffice", progress), strict=True
+            ):
+                if isinstance(first := outcomes[at], Marked) and isinstance(second, Marked):
+                    outcomes[at] = first.with_second_opinion(second)
+        outcomes += [
+            Unmarked("", say("classroom.not_a_workbook", file=file.path.name)) for file in files[len(jobs) :]
+        ]
         identity = repr(
             (folder.resolve(), [Path(each).resolve() for each in listed(submissions)], lang, engines)
         )
@@ -71,6 +79,19 @@ def grade(
                 lang,
             )
             return write_results(book, destination)
+
+
+def _marked(
+    jobs: Sequence[tuple[Any, ...]], engine: str, progress: Callable[[int, int], None]
+) -> list[Marked | Unmarked]:
+    seconds, outcomes = marking.SECONDS if engine == "ironcalc" else _SECONDS_FOR_A_PROGRAM, []
+    with contextlib.closing(
+        in_parallel(marking.mark, [(*job, engine) for job in jobs], seconds, untrusted=True)
+    ) as results:
+        for result in results:
+            outcomes.append(_outcome(result, seconds))
+            progress(len(outcomes), len(jobs))
+    return outcomes
 
 
 def _outcome(result: Marked | Unmarked | InputError | WorkerLost, seconds: float) -> Marked | Unmarked:

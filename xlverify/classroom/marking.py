@@ -7,8 +7,8 @@ So any route is accepted, a slip costs once, and a typed number earns nothing.
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,10 @@ from xlverify import engines
 from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.derivation import Values
+from xlverify.checks.structure import finding_at
+from xlverify.classroom.grades import REFERRED
 from xlverify.classroom.mistakes import Attempt, is_close
+from xlverify.classroom.sources import Sources
 from xlverify.engines.protocol import Calculation, EngineError
 from xlverify.errors import InputError
 from xlverify.findings import Finding
@@ -39,6 +42,21 @@ class Marked:
     data: Values
     marks: Mapping[str, bool]
     findings: list[Finding]
+    # The assignment that the handout was made for. Those of format 1 do not say.
+    assignment: str
+
+    @property
+    def referred(self) -> set[str | None]:
+        return {finding.step for finding in self.findings if finding.code == REFERRED}
+
+    def with_second_opinion(self, other: "Marked") -> "Marked":
+        """The steps that were referred, as another engine marked them."""
+        findings = [each for each in self.findings if each.step not in self.referred]
+        findings += [each for each in other.findings if each.step in self.referred]
+        marks = {
+            name: other.marks[name] if name in self.referred else mark for name, mark in self.marks.items()
+        }
+        return replace(self, marks=marks, findings=findings)
 
 
 class Unmarked(NamedTuple):
@@ -55,7 +73,7 @@ def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> 
     """`sample` is any student's data, from which the unseen data is made."""
     package = Package(path, LARGEST_UNPACKED)
     package.require_at_most(MOST_CELLS)
-    named = _named(package)
+    named = _text_at(package, "student_id")
     try:
         return _Marking(package, exercise_of(entries, language()), sample, engine).result(named)
     except (InputError, EngineError) as error:
@@ -67,6 +85,8 @@ class _Marking:
         self, package: Package, exercise: Exercise, sample: Mapping[str, Array], engine: str
     ) -> None:
         self.book, self.engine = Book(package), engines.load(engine)
+        # LibreOffice falls short only where it does not know a function.
+        self._is_complete_engine = engine == "libreoffice"
         self.derivation, self.tasks = exercise.derivation, exercise.tasks
         blocks = self.derivation.blocks.values()
         self.given = [block for block in blocks if block.is_essential]
@@ -110,9 +130,52 @@ class _Marking:
             for task in self.tasks
             if task.name in wrong
         ]
-        findings = [attempt.finding() for attempt in self._copies_cost_once(attempts, own_truth)]
-        lost = {finding.step for finding in findings if finding.verdict != "verified"}
-        return Marked(named, data, {name: name not in lost for name in submitted}, findings)
+        attempts = self._copies_cost_once(attempts, own_truth)
+        findings = [self._excuse(attempt, own_truth) or attempt.finding() for attempt in attempts]
+        lost = {finding.step for finding in findings if finding.verdict == "mismatch"}
+        return Marked(
+            named,
+            data,
+            {name: name not in lost for name in submitted},
+            findings,
+            _text_at(self.book.package, "assignment_id"),
+        )
+
+    def _excuse(self, attempt: Attempt, own_truth: Values) -> Finding | None:
+        """A gap in the engine costs no mark. What the student's own program stored may show one."""
+        task, area = attempt.task, attempt.area
+        sources = Sources(self.book, area, self.areas)
+        if attempt.typed_cells().size or not sources.uses_a_block:
+            return None
+        stored, earlier = self._stored[task.name], {**own_truth, **self._stored}
+        del earlier[task.name]
+        expected = self.derivation.preview_values([task.name], earlier)[task.name]
+        is_right = is_close(stored, expected) or is_close(stored, own_truth[task.name])
+        if is_right and is_close(self._recalculated_from_stored[task.name], stored):
+            return None
+        if is_right and not sources.are_safe:
+            message = say("classroom.from_stored", step=task.title, place=area)
+            return finding_at(area, "checked-from-stored", message, task.name, "verified")
+        was_calculated = bool(self.book.package.stored(area).texts) or np.nan_to_num(stored).any()
+        is_trusted = sources.are_safe or (
+            self._is_complete_engine and "#NAME?" not in attempt.tested.texts.values()
+        )
+        if not is_right and (is_trusted or (was_calculated and np.isfinite(expected).all())):
+            return None
+        return finding_at(
+            area, REFERRED, say("classroom.referred", step=task.title, place=area), task.name, "unchecked"
+        )
+
+    @cached_property
+    def _stored(self) -> dict[str, Array]:
+        return {task.name: self.book.package.stored(self.areas[task.name]).numbers for task in self.tasks}
+
+    @cached_property
+    def _recalculated_from_stored(self) -> dict[str, Array]:
+        """What the engine makes of each step, once the earlier ones hold their stored numbers."""
+        edits = [{self.areas[name]: Grid(np.nan_to_num(values))} for name, values in self._stored.items()]
+        calculations = self.engine(self.book.package.path, [{}, *edits[:-1]])
+        return {name: next(calculations).read(self.areas[name]).numbers for name in self._stored}
 
     def _calculations(self, *first: Mapping[Area, Grid]) -> Iterator[Calculation]:
         """After the first edits, one more step is overwritten with right numbers each time."""
@@ -121,7 +184,11 @@ class _Marking:
 
     def _wrong_steps(self, calculations: Iterator[Calculation]) -> dict[str, Grid]:
         """Each step that is not right, with what it made of right inputs."""
-        names, read = [task.name for task in self.tasks], next(calculations).read
+        names, calculation = [task.name for task in self.tasks], next(calculations)
+        read = calculation.read
+        for area, typed in self.new_data.items():
+            if not np.allclose(read(area).numbers, typed.numbers, rtol=1e-13, atol=0, equal_nan=True):
+                raise EngineError(say("engines.ignored_edit", engine=calculation.program, place=area))
         wrong = {
             name: grid
             for name in names
@@ -162,8 +229,8 @@ def _locate(package: Package, block: Block) -> Area:
     return area.part(0, 0, *block.shape)
 
 
-def _named(package: Package) -> str:
-    if "student_id" not in package.names:
+def _text_at(package: Package, name: str) -> str:
+    if name not in package.names:
         return ""
-    grid = package.stored(package.names["student_id"].part(0, 0))
+    grid = package.stored(package.names[name].part(0, 0))
     return grid.texts.get((0, 0)) or f"{grid.numbers.item():.15g}"

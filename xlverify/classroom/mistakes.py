@@ -17,9 +17,10 @@ from xlverify.foreign.regression import is_rounded
 from xlverify.foreign.slips import multiplies_cell_by_cell
 from xlverify.foreign.terms import Call, Term, calls, ranges
 from xlverify.foreign.tracing import is_cut_short
-from xlverify.foreign.translation import misfits, shape_of
+from xlverify.foreign.translation import shape_of
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.dialects import as_typed
 from xlverify.workbook.formulas import Areas
 from xlverify.workbook.scanning import Formula
 
@@ -70,42 +71,20 @@ class Attempt:
             and not (any(map(area.overlap, self.areas.values())) or self.book.formulas_in(area))
         ]
 
-    def _is_beyond_the_engine(self) -> bool:
-        """Whether the engine gives errors where the student's own program stored the right numbers."""
-        has_errors = any(text.startswith("#") for text in self.submitted.texts.values())
-        refers = any(map(ranges, self.terms)) or any("LET(" in formula.text for formula in self.formulas)
-        is_calculated = (
-            has_errors and refers and any(text.startswith("#") for text in self.tested.texts.values())
-        )
-        is_well_formed = not any(map(misfits, self.terms)) and self.book.package.application != "xlverify"
-        return (
-            is_calculated
-            and is_well_formed
-            and not self._typed_cells().size
-            and is_close(self.book.package.stored(self.area).numbers, self.own_truth)
-        )
-
     def finding(self) -> Finding:
-        if self._is_beyond_the_engine():
-            message = say("classroom.from_stored", step=self.task.title, place=self.area)
-            return finding_at(self.area, "checked-from-stored", message, self.task.name, "verified")
         code = next(self._causes())
         truth, found = self.truth[self.task.name], self.tested.numbers
         differing = np.argwhere(~(np.abs(found - truth) <= _SAME * np.abs(truth)))
         row, column = differing[0].tolist() if len(differing) else (0, 0)
         cell = self.area.part(row, column)
         formula = self.book.formula_at(cell)
-        content = (
-            formula.text[:200].replace("_xlfn.", "")
-            if formula
-            else cell_content(self.submitted, (row, column))
-        )
+        content = as_typed(formula.text)[:200] if formula else cell_content(self.submitted, (row, column))
         cause = say(f"classroom.cause.{code}")
         key = "empty" if code == "not-attempted" else "lost"
         message = say(f"classroom.{key}", place=cell, content=content, cause=cause)
         return finding_at(cell, code, message, self.task.name)
 
-    def _typed_cells(self) -> Array:
+    def typed_cells(self) -> Array:
         """The cells that need a formula and have none, as rows of (row, column)."""
         needed = np.zeros(self.task.shape, dtype=bool)
         for part in self.task.parts:
@@ -116,7 +95,7 @@ class Attempt:
 
     def _causes(self) -> Iterator[str]:
         """Likely causes, the surest first. The last is always there."""
-        typed, numbers = self._typed_cells().astype(int), self.submitted.numbers
+        typed, numbers = self.typed_cells().astype(int), self.submitted.numbers
         holds_numbers = np.isfinite(numbers[typed[:, 0], typed[:, 1]])
         if not self.formulas:
             if not holds_numbers.any():

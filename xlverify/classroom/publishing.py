@@ -37,10 +37,11 @@ def manifest_for(
         student.id: {"name": student.name, "X": table.X.tolist(), "y": table.y.tolist()}
         for student, table in zip(students, tables, strict=True)
     }
+    # Whoever was given a handout before stays in the class.
     kept, files = (earlier.students, earlier.files) if earlier else ({}, {})
-    return manifest.Manifest(
-        identity, language(), recipe.as_json(), list(entries), {**kept, **entries}, files
-    )
+    is_whole_class = entries.keys() >= kept.keys()
+    roster = list(entries if is_whole_class else {**kept, **entries})
+    return manifest.Manifest(identity, language(), recipe.as_json(), roster, {**kept, **entries}, files)
 
 
 def publish(folder: Path, scratch: Path, names: Sequence[str], record: manifest.Manifest) -> None:

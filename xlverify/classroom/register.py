@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
+from xlverify.algebra.bounds import Array
 from xlverify.classroom.grades import Grade
 from xlverify.classroom.manifest import Manifest
 from xlverify.classroom.marking import Marked, Unmarked
@@ -24,6 +26,10 @@ _UNMISTAKABLE = re.compile(r"\w \w|\d{5}|[^\W\d]\d|\d[^\W\d]|[가-힣]{3}")
 
 def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", normalize("NFKC", text).casefold()))
+
+
+def _is_same(found: Array, given: Array) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(found - given) <= 1e-12 * np.abs(given))
 
 
 class _Mention(NamedTuple):
@@ -92,30 +98,43 @@ class Register:
             if not any(alias != longer and f" {alias} " in f" {longer} " for longer, _ in found)
         ]
 
+    def _all_mentions(self, submission: Submission) -> list[_Mention]:
+        in_folders = [each for name in submission.folders for each in self._mentions(name, is_folder=True)]
+        return self._mentions(submission.path.stem, is_folder=False) + in_folders
+
+    def worth_a_row(self, files: Sequence[Submission]) -> list[Submission]:
+        """The spreadsheets, and then whatever else bears a student's name, such as a PDF."""
+        others = [file for file in files if not file.is_spreadsheet and self._all_mentions(file)]
+        return [file for file in files if file.is_spreadsheet] + others
+
     def _clues(self, submission: Submission, result: Marked | Unmarked) -> _Clues:
         inside = next((each for each in self._data if fold(each) == fold(result.named)), None)
         owner, is_unchanged = self._owner(result, inside) if isinstance(result, Marked) else (None, False)
-        mentions = self._mentions(submission.path.stem, is_folder=False)
-        mentions += [each for name in submission.folders for each in self._mentions(name, is_folder=True)]
-        return _Clues(mentions, owner, is_unchanged, owner or inside)
+        return _Clues(self._all_mentions(submission), owner, is_unchanged, owner or inside)
 
     def _owner(self, marked: Marked, claimed: str | None) -> tuple[str | None, bool]:
         data = np.c_[marked.data["X_data"], marked.data["y_data"]]
-        shares = {
-            key: float((np.abs(data - own) <= 1e-12 * np.abs(own)).all(axis=1).mean())
-            for key, own in self._data.items()
-        }
+        if marked.assignment not in ("", self._record.identity):
+            return None, False
+        # A student may have sorted their rows.
+        if claimed and _is_same(np.sort(data, axis=0), np.sort(self._data[claimed], axis=0)).all():
+            return claimed, bool(_is_same(data, self._data[claimed]).all())
+        shares = {key: float(_is_same(data, own).all(axis=1).mean()) for key, own in self._data.items()}
         owner = max(shares, key=lambda student: (shares[student], student == claimed))
         return (owner, shares[owner] == 1) if shares[owner] >= 0.6 else (None, False)
 
     def grades(self, submissions: Sequence[Submission], results: Sequence[Marked | Unmarked]) -> list[Grade]:
         clues = list(map(self._clues, submissions, results))
         accounted_for = {each.origin for each in clues if not each.others}
+        grades = [
+            self._grade(submission, result, each, each.student(accounted_for))
+            for submission, result, each in zip(submissions, results, clues, strict=True)
+        ]
+        # A PDF beside a workbook is no second submission.
+        kinds = list(zip(grades, (each.is_spreadsheet for each in submissions), strict=True))
+        with_workbook = {grade.id for grade, is_spreadsheet in kinds if is_spreadsheet}
         return self._completed(
-            [
-                self._grade(submission, result, each, each.student(accounted_for))
-                for submission, result, each in zip(submissions, results, clues, strict=True)
-            ]
+            [grade for grade, is_spreadsheet in kinds if is_spreadsheet or grade.id not in with_workbook]
         )
 
     def _grade(
@@ -123,6 +142,10 @@ class Register:
     ) -> Grade:
         if isinstance(result, Unmarked):
             finding = Finding("could-not-check", result.reason, "unchecked")
+            return self._row(student, submission, "could-not-check", findings=[finding])
+        if clues.owner is None and result.assignment != self._record.identity:
+            reason = say("classroom.other_handout" if result.assignment else "classroom.nobody_s_data")
+            finding = Finding("other-assignment", reason, "unchecked")
             return self._row(student, submission, "could-not-check", findings=[finding])
         notes = []
         if student is None:

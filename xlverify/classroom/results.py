@@ -5,7 +5,7 @@ from itertools import chain, count
 
 import pandas as pd
 
-from xlverify.classroom.grades import Grade, Gradebook
+from xlverify.classroom.grades import REFERRED, Grade, Gradebook
 from xlverify.destination import Destination, file_stem
 from xlverify.report.pages import render
 from xlverify.text import say
@@ -42,6 +42,7 @@ def write_results(book: Gradebook, destination: Destination) -> Gradebook:
 def _row(book: Gradebook, grade: Grade) -> dict[str, object]:
     """Work that could not be checked has no score, so that it is never taken for a zero."""
     texts = {"id": grade.id or "", "name": grade.name, "file": grade.file_name}
+    settled = grade.marks.keys() - grade.referred
     notes = [finding.message for finding in grade.notes]
     mistakes = [
         f"{each.step}: {say(f'classroom.mistake.{each.code}')}"
@@ -50,9 +51,9 @@ def _row(book: Gradebook, grade: Grade) -> dict[str, object]:
     ]
     return {
         **{key: _as_text(text) for key, text in texts.items()},
-        "status": say(f"classroom.status.{grade.status}"),
-        "score": None if grade.status == "could-not-check" else round(grade.score, 4),
-        **{step: int(grade.marks[step]) if grade.marks else None for step in book.steps},
+        "status": say(f"classroom.status.{REFERRED if grade.referred else grade.status}"),
+        "score": None if grade.status == "could-not-check" or grade.referred else round(grade.score, 4),
+        **{step: int(grade.marks[step]) if step in settled else None for step in book.steps},
         "notes": _as_text("; ".join([*notes, *mistakes])),
     }
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xlverify.errors import InputError
 from xlverify.text import say
 
-# In a folder, files of the other formats get a row too, so that nobody's work goes unnoticed.
+# Each of these gets a row, whoever's it is. Any other file needs a student's name or ID.
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".cell", ".numbers")
 
 
@@ -17,6 +17,8 @@ class Submission(NamedTuple):
     # Its path from the folder that was named.
     shown: str
     folders: list[str]
+    # Also true of any file that was named on its own.
+    is_spreadsheet: bool
 
 
 def submissions_in(places: Sequence[Any]) -> list[Submission]:
@@ -28,17 +30,22 @@ def submissions_in(places: Sequence[Any]) -> list[Submission]:
             found.setdefault(
                 file.resolve(), (file, Path(file.name) if file is place else file.relative_to(place))
             )
-    if not found:
-        raise InputError(say("classroom.no_submissions"))
     namesakes = Counter(shown for _, shown in found.values())
     paths = [(file, shown if namesakes[shown] == 1 else file) for file, shown in found.values()]
     # A folder that every file is in says nothing of any one of them.
     common = set.intersection(*({*file.parent.parts} for file, _ in paths)) if len(paths) > 1 else set()
+    named = set(map(Path, places))
     return [
-        Submission(file, shown.as_posix(), [name for name in file.parent.parts[-2:] if name not in common])
+        Submission(
+            file,
+            shown.as_posix(),
+            [name for name in file.parent.parts[-2:] if name not in common],
+            file in named or file.suffix.lower() in _SPREADSHEETS,
+        )
         for file, shown in paths
     ]
 
 
 def _is_work(file: Path) -> bool:
-    return file.suffix.lower() in _SPREADSHEETS and file.is_file() and not file.name.startswith(("~$", "."))
+    is_ours = file.parent.name.startswith("gradebook") and file.parent.name.endswith("-feedback")
+    return file.is_file() and not (is_ours or file.name.startswith(("~$", ".")))

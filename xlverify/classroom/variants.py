@@ -1,7 +1,9 @@
 """Each student's own data, from the seed and their ID alone."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,7 @@ _SPARE_ROWS = 15
 
 
 class Variants:
-    """Real rows if the table is large enough. Else its rows moved a little, with a new y near its fit."""
+    """Real rows from a large table. Otherwise a new y near its fit, and a lone feature moved a little."""
 
     def __init__(self, data: Observations, rows: int, seed: int) -> None:
         self._data, self._rows, self._seed = data, rows, seed
@@ -28,7 +30,10 @@ class Variants:
         self._theta = np.linalg.lstsq(X / lengths, data.y)[0] / lengths
         self._noise = max(float(np.std(data.y - X @ self._theta)), 0.1 * float(data.y.std()))
 
-    def of(self, student: str) -> Observations:
+    def of(self, student: str, given: Mapping[str, Any] | None) -> Observations:
+        """`given` is the student's entry in the manifest, if they have a handout already."""
+        if given:
+            return self._with(np.array(given["X"]), np.array(given["y"]))
         key = hashlib.sha256(f"{self._seed}\0{student}".encode()).digest()
         # Unlike default_rng, RandomState promises the same numbers in every version of numpy.
         random = np.random.RandomState(np.frombuffer(key, "<u4"))
@@ -49,11 +54,14 @@ class Variants:
         chosen = np.sort(np.resize(random.permutation(len(data.y)), self._rows))
         X, y = data.X[chosen], data.y[chosen]
         if not self.is_sample:
-            for index, column in enumerate(data.X.T):
-                if index not in data.design.levels and len(np.unique(column)) > min(2, len(column) - 1):
-                    X[:, index] = _tidy(X[:, index] + random.normal(0, 0.15 * column.std(), len(X)), column)
+            # Several features keep their real rows, since one may be another's square, or share of a total.
+            if data.design.is_one_curve and len(np.unique(data.X)) > min(2, len(data.X) - 1):
+                X = _tidy(X + random.normal(0, 0.15 * data.X.std(), X.shape), data.X)
             y = _tidy(data.design.matrix(X) @ self._theta + random.normal(0, self._noise, len(X)), data.y)
-        return replace(data, X=X, y=y, row_numbers=np.arange(1, len(y) + 1), left_out=())
+        return self._with(X, y)
+
+    def _with(self, X: Array, y: Array) -> Observations:
+        return replace(self._data, X=X, y=y, row_numbers=np.arange(1, len(y) + 1), left_out=())
 
 
 def _tidy(values: Array, original: Array) -> Array:

@@ -36,10 +36,7 @@ def copies(path: Path, edits: Sequence[Edits], folder: Path) -> list[Path]:
     """A copy for each set of edits, under names that no program trips on."""
     books = [folder / f"book{number}.xlsx" for number in range(len(edits))]
     for edit, before, after in zip(edits, [path, *books], books, strict=False):
-        if edit:
-            copy_with_edits(before, edit, after)
-        else:
-            shutil.copyfile(before, after)
+        copy_with_edits(Package(before), edit, after)
     return books
 
 

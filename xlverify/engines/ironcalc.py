@@ -13,8 +13,10 @@ from xlverify.algebra.bounds import Array
 from xlverify.engines.protocol import Calculation, Edits, EngineError
 from xlverify.text import say
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.editing import copy_with_edits
 from xlverify.workbook.package import Package
 from xlverify.workbook.scanning import empty_number_cells
+from xlverify.workbook.temporary import temporary_folder
 
 PROGRAM = f"IronCalc {ironcalc.__version__}"
 # Longer blocks are data, which is not worth searching for formulas to the end.
@@ -32,12 +34,16 @@ def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
 
 class Book:
     def __init__(self, path: Path) -> None:
-        with _contained():
-            self._model = ironcalc.load_from_xlsx(str(path), "en", "UTC")
+        self._package = package = Package(path)
+        if package.application == "xlverify":
+            self._model = _load(path)
+        else:
+            with temporary_folder() as folder:
+                copy_with_edits(package, {}, folder / "book.xlsx")
+                self._model = _load(folder / "book.xlsx")
         sheets = self._model.get_worksheets_properties()
         self._sheets = {sheet["name"]: index for index, sheet in enumerate(sheets)}
         self._cleared: set[Area] = set()
-        self._package = package = Package(path)
         for title in self._sheets if package.is_from_openpyxl else ():
             # IronCalc would take these for zeros. It needs them only inside array formulas.
             arrays = [area for area, _, _ in package.formulas(title) if area.shape != (1, 1)]
@@ -96,6 +102,11 @@ class Book:
             return Grid.from_columns([list(map(value, sheet, rows, repeat(column))) for column in columns])
         across = Grid.from_columns([list(map(value, sheet, repeat(row), columns)) for row in rows])
         return Grid(across.numbers.T, {(row, column): text for (column, row), text in across.texts.items()})
+
+
+def _load(path: Path) -> ironcalc.Model:
+    with _contained():
+        return ironcalc.load_from_xlsx(str(path), "en", "UTC")
 
 
 @contextmanager

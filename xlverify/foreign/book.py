@@ -4,8 +4,9 @@ import re
 from functools import cached_property
 
 from xlverify.foreign.tables import SheetTable, tables_in
-from xlverify.foreign.terms import MATRIX_FUNCTIONS, Ref, Term, Unknown, calls, parse
+from xlverify.foreign.terms import MATRIX_FUNCTIONS, Ref, Term, Unknown, calls, parse, ranges
 from xlverify.workbook.area import Area
+from xlverify.workbook.dialects import as_typed
 from xlverify.workbook.package import Package
 from xlverify.workbook.scanning import Formula
 
@@ -70,6 +71,11 @@ class Book:
         if formula.area not in self._terms:
             self._terms[formula.area] = self._parse(formula.text, formula.area.sheet, 0)
         return self._terms[formula.area]
+
+    def ranges_named_in(self, formula: Formula) -> list[Area]:
+        """Also in a formula that is beyond our grammar, or that another program stored as text."""
+        words = re.findall(r"(?:'(?:[^']|'')+'!)?[\w.$!:]+(?![\w.$!:(])", as_typed(formula.text))
+        return [used for word in words for used in ranges(self._resolve(word, formula.area.sheet, 0))]
 
     def area(self, text: str, sheet: str) -> Area | None:
         """The cells that a reference or a name stands for."""

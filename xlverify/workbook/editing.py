@@ -1,36 +1,73 @@
-"""Copy a workbook with other contents in some cells, for engines that cannot be typed into."""
+"""Copy a workbook for an engine: in the plainest spelling, and with other contents in some cells."""
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Mapping
+from html import escape, unescape
 from pathlib import Path
 
-from xlverify.workbook.area import Area, Grid, column_letters
+from xlverify.errors import InputError
+from xlverify.text import say
+from xlverify.workbook.area import Area, Grid, column_letters, column_number
+from xlverify.workbook.dialects import with_spills_as
 from xlverify.workbook.package import Package
 from xlverify.workbook.store import CELL, decimal_texts, text_xml
 
+_ROW = re.compile(r'<row\s([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.S)
+_FORMULA_WITH_SPILL = re.compile(r"(?<=>)[^<]*ANCHORARRAY[^<]*(?=</(?:f|definedName)>)")
+# For each row, the XML of its new cells by column.
+_Changes = dict[int, dict[int, str]]
 
-def copy_with_edits(source: Path, edits: Mapping[Area, Grid], destination: Path) -> None:
-    """Copy a workbook saved by any program, with new contents in cells that already exist."""
-    package = Package(source)
-    changes: dict[str, dict[tuple[str, str], str]] = {}
+
+def copy_with_edits(package: Package, edits: Mapping[Area, Grid], destination: Path) -> None:
+    changes: dict[str, _Changes] = defaultdict(lambda: defaultdict(dict))
     for area, contents in edits.items():
-        sheet = changes.setdefault(package.sheet_parts[area.sheet], {})
         for index, number in enumerate(decimal_texts(contents.numbers)):
             down, across = divmod(index, area.width)
-            text = contents.texts.get((down, across))
-            place = column_letters(area.column + across), str(area.row + down)
-            sheet[place] = f"><v>{number}</v>" if text is None else text_xml(text)
-
+            row, column, text = area.row + down, area.column + across, contents.texts.get((down, across))
+            inside = f"><v>{number}</v>" if text is None else text_xml(text)
+            changes[area.sheet][row][column] = f'<c r="{column_letters(column)}{row}"{inside}</c>'
+    titles = {part: title for title, part in package.sheet_parts.items()}
     with zipfile.ZipFile(destination, "w") as target:
         for name in package.part_names:
-            content = package.part(name)
-            target.writestr(name, _edited(content.decode(), changes[name]) if name in changes else content)
+            content, sheet = package.part(name), titles.get(name, "")
+            if sheet in changes:
+                content = _edited(content.decode(), sheet, changes[sheet]).encode()
+            if b"ANCHORARRAY" in content:
+                content = _without_spills(content.decode(), sheet, package).encode()
+            target.writestr(name, content)
 
 
-def _edited(xml: str, changes: Mapping[tuple[str, str], str]) -> str:
-    def replace(cell: re.Match[str]) -> str:
-        change = changes.get((cell[1], cell[2]))
-        return f'<c r="{cell[1]}{cell[2]}"{change}</c>' if change else cell[0]
+def _edited(xml: str, sheet: str, changes: _Changes) -> str:
+    """A cell that was cleared is not in the file, so it is added to its row."""
 
-    return CELL.sub(replace, xml)
+    def edit(row: re.Match[str]) -> str:
+        old = row[3] or ""
+        cells = {column_number(cell[1]): cell[0] for cell in CELL.finditer(old)}
+        if int(row[2]) not in changes or len(cells) != len(re.findall(r"<c\b", old)):
+            return row[0]
+        cells |= changes.pop(int(row[2]))
+        return f"<row {row[1]}>{''.join(cells[column] for column in sorted(cells))}</row>"
+
+    xml = _ROW.sub(edit, xml)
+    if changes:
+        row = min(changes)
+        raise InputError(say("engines.no_cell", place=Area(sheet, row, min(changes[row]))))
+    return xml
+
+
+def _without_spills(xml: str, sheet: str, package: Package) -> str:
+    """A reference to a spill fails once the spill is overwritten with numbers. Its range does not."""
+
+    def filled_range(anchor: str) -> str:
+        cell = Area.parse(anchor, sheet) or package.names.get(anchor.lower())
+        if cell is None or cell.sheet not in package.sheet_parts:
+            return f"_xlfn.ANCHORARRAY({anchor})"
+        areas = (formula.area for formula in package.formulas(cell.sheet))
+        return next((area for area in areas if area[:3] == cell[:3]), cell).reference()
+
+    def rewrite(formula: re.Match[str]) -> str:
+        return escape(with_spills_as(unescape(formula[0]), filled_range), quote=False)
+
+    return _FORMULA_WITH_SPILL.sub(rewrite, xml)

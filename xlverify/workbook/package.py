@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from xlverify.errors import InputError
 from xlverify.text import reason_for, say
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.dialects import transitional
 from xlverify.workbook.scanning import Formula, extent, formulas_in
 
 # A workbook of ours with 200,000 rows and 52 terms unpacks to about 2 GB.
@@ -51,9 +52,10 @@ class Package:
     def part(self, name: str) -> bytes:
         try:
             with zipfile.ZipFile(self.path) as archive:
-                return archive.read(name)
+                content = archive.read(name)
         except _UNREADABLE:
             raise InputError(say("files.not_xlsx", file=self.path.name)) from None
+        return transitional(content) if name.endswith((".xml", ".rels")) else content
 
     def tree(self, name: str) -> ElementTree.Element:
         try:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from xlverify.workbook.area import Area, column_number
 
-_CELL_START = re.compile(rb'<(?:x:)?c\s[^>]*?\br="([A-Z]+\d+)"')
-_FORMULA = re.compile(rb"<(?:x:)?f(\s[^>]*?)?(?:/>|>([^<]*))")
+_CELL_START = re.compile(rb'<c\s[^>]*?\br="([A-Z]+\d+)"')
+_FORMULA = re.compile(rb"<f(\s[^>]*?)?(?:/>|>([^<]*))")
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 
 
@@ -65,6 +65,6 @@ def extent(xml: bytes) -> int:
 
 def _enclosing_cell(xml: bytes, position: int, sheet: str) -> Area | None:
     near = max(position - 400, 0)
-    start = max(xml.rfind(b"<c ", near, position + 1), xml.rfind(b"<x:c ", near, position + 1))
+    start = xml.rfind(b"<c ", near, position + 1)
     found = _CELL_START.match(xml, start) if start >= 0 else None
     return Area.parse(found[1].decode(), sheet) if found else None

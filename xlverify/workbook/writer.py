@@ -32,7 +32,9 @@ _SHORT_ARRAY = 400
 class Skeleton:
     """A workbook with its labels, formulas, names and charts, and no numbers yet."""
 
-    def __init__(self, derivation: Derivation, title: str, entries: Mapping[str, Any] | None) -> None:
+    def __init__(
+        self, derivation: Derivation, title: str, entries: Mapping[str, Any] | None, assignment: str
+    ) -> None:
         self.areas: dict[str, Area] = {}
         self._book = book = Workbook()
         book.remove(book.worksheets[0])
@@ -54,7 +56,7 @@ class Skeleton:
             finish()
         for block in derivation.blocks.values():
             self._write_block(block)
-        self._write_about(entries)
+        self._write_about(entries, assignment)
 
         saved = io.BytesIO()
         with writing_temporary_files(), zipfile.ZipFile(saved, "w") as archive:
@@ -98,7 +100,7 @@ class Skeleton:
             only.add(whole.part(0, column, whole.height).cells())
             worksheet.add_data_validation(only)
 
-    def _write_about(self, entries: Mapping[str, Any] | None) -> None:
+    def _write_about(self, entries: Mapping[str, Any] | None, assignment: str) -> None:
         canvas = self._new_canvas("about")
         canvas.set_widths([16, 100])
         canvas.title(say("sheets.about.title"))
@@ -107,6 +109,11 @@ class Skeleton:
             canvas.write(row + 1, 1, say(f"sheets.about.{topic}.title"), "band", 2)
             canvas.write(row + 2, 1, say(f"sheets.about.{topic}.text"), "label", 2)
             row += 3
+        if assignment:
+            canvas.write(row + 1, 1, assignment, "numpy")
+            canvas.write(row + 1, 2, say("sheets.about.assignment.text"), "note")
+            self._name("assignment_id", canvas.area(row + 1, 1))
+            row += 2
         rows = record.rows(entries) if entries else []
         for down, (key, value) in enumerate(rows, row):
             canvas.write(down, 1, key, "numpy")
