@@ -10,6 +10,7 @@ from conftest import require_engine
 from openpyxl.utils import range_boundaries
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.formula import ArrayFormula
+from pypdf import PdfReader
 from python_calamine import CalamineWorkbook
 
 from xlverify.lessons.catalogue import AIR_QUALITY
@@ -156,3 +157,12 @@ def stale_cells(path):
         for column, value in enumerate(values, 1)
         if value != "" and value != model.get_cell_value(index, row, column)
     ]
+
+
+def printed_words(path, folder):
+    """The words on the first page, as LibreOffice prints it."""
+    require_engine("libreoffice")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "pdf", "--outdir", folder, path]
+    subprocess.run(command, check=True, capture_output=True)
+    return PdfReader(folder / f"{path.stem}.pdf").pages[0].extract_text().split()

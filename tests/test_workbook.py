@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from books import OZONE, cells, stale_cells, stored
+from books import OZONE, cells, printed_words, stale_cells, stored
 from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.workbook.defined_name import DefinedName
@@ -114,3 +114,19 @@ def test_addresses_read_back(sheet, row, column, size):
 def test_stored_values_of_long_blocks_are_the_engine_s(quick, rows, options):
     table = np.random.default_rng(rows).normal(size=(rows, 3))
     assert stale_cells(quick.build(table, **options).workbook) == []
+
+
+def test_a_chart_stores_its_points(quick):
+    x, y = [1.5, 2, 4, 7], [-3, 0.25, 8, 9]
+    series = openpyxl.load_workbook(quick.build(x, y).workbook)["Summary"]._charts[0].series
+    assert [[point.v for point in each.numRef.numCache.pt] for each in (series[0].xVal, series[0].yVal)] == [
+        x,
+        y,
+    ]
+    assert len(series[1].yVal.numRef.numCache.pt) == 41
+
+
+@pytest.mark.parametrize(("unit", "label"), [(1, "-20"), (1e6, "-20,000,000")])
+def test_axes_keep_their_minus_signs(quick, tmp_path, unit, label):
+    path = quick.build([1, 2, 3, 4], np.array([-37, -11, 16, 33]) * unit).workbook
+    assert label in printed_words(path, tmp_path)

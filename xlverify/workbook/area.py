@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 
 from xlverify.algebra.bounds import Array
 
@@ -153,3 +154,10 @@ def _level_content(level: str) -> str | float:
     return (
         float(level) if re.fullmatch(r"0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.\d{0,6}[1-9]", level) else level
     )
+
+
+def decimal_texts(values: Array) -> list[str]:
+    """The shortest decimals that read back as the same doubles."""
+    flat = np.ascontiguousarray(values, dtype=float).ravel()
+    listed = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
+    return (listed + ",").replace(".0,", ",").split(",")[:-1]

@@ -39,7 +39,7 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
     for axis, title in ((chart.x_axis, spec.x_title), (chart.y_axis, spec.y_title)):
         axis.title, axis.delete, axis.tickLblPos, axis.crosses = _title(title, 1000), False, "low", "min"
         axis.majorGridlines = ChartLines(GraphicalProperties(ln=LineProperties(solidFill="E4E8EC")))
-        axis.number_format = "[>=1000000000000]General;[>=100000]#,##0;General"
+        axis.number_format = "General"
         axis.numFmt.sourceLinked = False
     chart.x_axis.axPos = "b"
     chart.y_axis.scaling.min, chart.y_axis.scaling.max = spec.y_limits or (None, None)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from xlverify.errors import InputError
 from xlverify.text import say
-from xlverify.workbook.area import Area, Grid, column_letters, column_number
+from xlverify.workbook.area import Area, Grid, column_letters, column_number, decimal_texts
 from xlverify.workbook.dialects import with_spills_as
 from xlverify.workbook.package import Package
-from xlverify.workbook.store import CELL, decimal_texts, text_xml
+from xlverify.workbook.store import CELL, text_xml
 
 _ROW = re.compile(r'<row\s([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.S)
 _FORMULA_WITH_SPILL = re.compile(r"(?<=>)[^<]*ANCHORARRAY[^<]*(?=</(?:f|definedName)>)")

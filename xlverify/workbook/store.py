@@ -10,16 +10,17 @@ import zipfile
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from html import escape
 from itertools import cycle, pairwise
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-import orjson
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number
+from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number, decimal_texts
+from xlverify.workbook.chart_values import with_values
 
 # The stored values are ours, and must never pass for Excel's.
 _SIGNATURE = (
@@ -62,9 +63,16 @@ class Template:
                     if sheet := self._sheets.get(name):
                         own = [filling for filling in fillings if filling.area.sheet == sheet.title]
                         _write_while_making(member, sheet.chunks(own, with_labels=not is_draft))
+                    elif name.startswith("xl/charts/chart") and not is_draft:
+                        member.write(with_values(content.decode(), partial(_contents_at, fillings)).encode())
                     else:
                         member.write(content)
         return result.getvalue()
+
+
+def _contents_at(fillings: Sequence[Filling], area: Area) -> Grid:
+    whole = next(filling for filling in fillings if filling.area.overlap(area) == area)
+    return Grid(whole.contents.numbers[whole.area.window(area)])
 
 
 def _write_while_making(member: IO[bytes], chunks: Iterator[str]) -> None:
@@ -184,10 +192,3 @@ def text_xml(text: str, formula: str = "") -> str:
     if text in ERRORS:
         return f' t="e">{formula}<v>{text}</v>'
     return f' t="str">{formula}<v>{escape(text, quote=False)}</v>'
-
-
-def decimal_texts(values: NDArray[Any]) -> list[str]:
-    """The shortest decimals that read back as the same doubles."""
-    flat = np.ascontiguousarray(values, dtype=float).ravel()
-    listed = orjson.dumps(flat, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].decode()
-    return (listed + ",").replace(".0,", ",").split(",")[:-1]
