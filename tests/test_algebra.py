@@ -74,6 +74,11 @@ def test_brackets(expr, formula, numpy):
     assert written == [formula, numpy]
 
 
+def test_a_product_cell_by_cell_is_typeset_apart():
+    latex = (A.T @ (A * B)).write("latex", lambda cells: Written(cells.name)).text
+    assert latex == r"A^{\top} \, (A \odot B)"
+
+
 def test_shapes_must_fit():
     with pytest.raises(ShapeError):
         A[0] @ B[0]

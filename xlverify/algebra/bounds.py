@@ -136,9 +136,9 @@ def product(a: Bounded, b: Bounded) -> Bounded:
     """A·B, within n·u·|A||B| for an inner dimension n."""
     size_a, size_b = np.abs(a.value), np.abs(b.value)
     error = (b.value.shape[0] + 1) * ROUNDOFF * (size_a @ size_b)
-    if a.error.ndim:
+    if a.error.any():
         error += a.spread @ (size_b + b.error)
-    if b.error.ndim:
+    if b.error.any():
         error += size_a @ b.spread
     return Bounded(a.value @ b.value, error)
 

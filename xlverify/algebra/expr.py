@@ -77,7 +77,8 @@ class Expr(ABC):
         return SUBTRACT(other, self)
 
     def __mul__(self, other: Operand) -> Expr:
-        return MULTIPLY(self, other)
+        is_elementwise = isinstance(other, Expr) and (1, 1) not in (self.shape, other.shape)
+        return (ELEMENTWISE if is_elementwise else MULTIPLY)(self, other)
 
     def __rmul__(self, other: float) -> Expr:
         return MULTIPLY(other, self)
@@ -133,7 +134,9 @@ class Number(Expr):
         return Written(text.upper() if notation == "formula" else text, SUM if self.value < 0 else ATOM)
 
     def evaluate(self, read: Reader) -> Bounded:
-        return Bounded(np.full(self.shape, self.value))
+        # Excel and IronCalc read only 15 digits of a number in a formula.
+        error = 0.0 if float(f"{self.value:.15g}") == self.value else 1e-14 * abs(self.value)
+        return Bounded(np.full(self.shape, self.value), np.array(error))
 
 
 class Words(Expr):
@@ -243,6 +246,8 @@ def _comparison(sign: str, relation: np.ufunc, left: Expr, other: Operand) -> Ex
 ADD = _infix("+", "+", "+", SUM, bounds.add)
 SUBTRACT = _infix("-", "-", "-", SUM, lambda a, b: bounds.add(a, bounds.negate(b)))
 MULTIPLY = _infix("*", r"\cdot", "*", PRODUCT, bounds.multiply)
+# Beside a matrix product, this one needs its own sign and its brackets.
+ELEMENTWISE = replace(MULTIPLY, latex=Written(r"{0:3} \odot {1:3}", SUM))
 DIVIDE = Operation(
     Written("{0:2}/{1:3}", PRODUCT),
     Written(r"\frac{{{0}}}{{{1}}}", POWER),

@@ -164,6 +164,8 @@ def linest(y: Expr, X: Expr, intercept: bool) -> Expr:
         lengths = np.sqrt(np.diag(gram.value))[:, None]
         reach = np.linalg.norm(y.value) + (lengths * np.abs(theta.value)).sum()
         error = theta.error + (len(ones) + 50) * ROUNDOFF * reach * (np.abs(inverse.value) @ lengths)
+        if np.isinf(inverse.error).any():
+            error = np.full(error.shape, np.inf)
         order = [np.pad(part[::-1].T, ((0, 0), (0, 1 - intercept))) for part in (theta.value, error)]
         return Bounded(order[0], order[1], inverse.fragile or len(ones) == 1)
 
