@@ -278,7 +278,7 @@ def test_a_rounded_step_spoils_theta(by_hand):
 )
 def test_other_calculations_are_not_blamed(by_hand, cells):
     result = checked(by_hand(cells))
-    assert (result.verdict, result.theta) == ("verified", None), result.findings
+    assert (result.verdict, result.theta) == ("unchecked", None), result.findings
     assert "only matrix formulas were checked" in result.headline
 
 
@@ -352,7 +352,7 @@ def test_workbooks_saved_by_excel(shared, path):
         assert result.verdict in ("verified", "unchecked") and any(run.agreeing for run in result.runs), (
             result.findings
         )
-        assert result.verdict == "verified" or path.name.startswith("ironcalc")
+        assert result.verdict == "unchecked" or result.theta
 
 
 def test_random_data_is_checked_from_excel_s_stored_values(shared):

@@ -77,6 +77,8 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
     if not book.matrix_formulas and not areas:
         findings.append(Finding("nothing-to-check", say("foreign.nothing"), "unchecked"))
 
+    elif not judged:
+        findings.append(Finding("no-regression", say("foreign.no_regression"), "unchecked"))
     lead = min(judged, key=lambda pair: all(each.verdict == "verified" for each in pair[1]), default=(None,))[
         0
     ]
