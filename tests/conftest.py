@@ -8,8 +8,8 @@ import pytest
 from hypothesis import settings
 
 import xlverify
+from xlverify.api.process import tune_for_many_cells
 from xlverify.cli import main
-from xlverify.process import tune_for_many_cells
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -56,7 +56,7 @@ def require_engine(name):
 def quick(monkeypatch, tmp_path):
     """The public API with every check on, but no reports, whose plots take most of the time."""
     for module in ("building", "verifying"):
-        monkeypatch.setattr(f"xlverify.{module}.write_reports", lambda verification, *_: verification)
+        monkeypatch.setattr(f"xlverify.api.{module}.write_reports", lambda verification, *_: verification)
     folders = (tmp_path / f"out{number}" for number in itertools.count())
     return SimpleNamespace(
         build=lambda *args, **options: xlverify.build(*args, out=next(folders), **options),

@@ -12,7 +12,7 @@ from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Bounded
 from xlverify.algebra.expr import ShapeError, Written
 from xlverify.algebra.functions import inv
-from xlverify.models import exact
+from xlverify.quantities import exact
 
 seeds = st.integers(0, 10**6)
 fractions = np.vectorize(Fraction, otypes=[object])

@@ -160,6 +160,6 @@ def test_options_that_do_not_apply(quick, monkeypatch):
         quick.build(**OZONE, epochs=5)
     with pytest.raises(xlverify.InputError, match="--start has 3 values"):
         quick.build(**OZONE, method="gd", start="1,2,3")
-    monkeypatch.setattr("xlverify.models.equivalents.has_sklearn", lambda: False)
+    monkeypatch.setattr("xlverify.models.shared.equivalents.has_sklearn", lambda: False)
     with pytest.raises(xlverify.InputError, match="pip install scikit-learn"):
         quick.build(**OZONE, sklearn=True)

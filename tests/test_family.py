@@ -10,9 +10,9 @@ from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import StandardScaler
 
 import xlverify
-from xlverify.building import load
+from xlverify.api.building import load
 from xlverify.lessons.catalogue import LESSONS
-from xlverify.models.linear import LeastSquares
+from xlverify.models.linear.model import LeastSquares
 
 TIGHT = {"tol": 1e-15, "max_iter": 1_000_000}
 ESTIMATORS = {

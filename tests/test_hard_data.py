@@ -175,7 +175,7 @@ def test_planted_faults(quick, tmp_path, lesson, steps):
 @pytest.mark.parametrize("foreseen", [True, False])
 def test_long_sums_get_one_correction(quick, all_engines, monkeypatch, foreseen):
     if not foreseen:
-        monkeypatch.setattr("xlverify.models.linear.foreseen_digits", lambda _: 15)
+        monkeypatch.setattr("xlverify.models.linear.model.foreseen_digits", lambda _: 15)
     random = np.random.default_rng(1)
     X = random.normal(200, 1, (900, 3))
     y = 2 + X @ [1.0, -2.0, 3.0] + random.normal(0, 1e-3, 900)

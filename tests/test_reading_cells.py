@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xlverify.data.reading import read_table
-from xlverify.errors import InputError
+from xlverify.tables.reading import read_table
+from xlverify.text.errors import InputError
 
 
 def column(*cells, **options):

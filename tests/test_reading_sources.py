@@ -8,9 +8,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from xlverify.data import sheets
-from xlverify.data.reading import read_table
-from xlverify.errors import InputError
+from xlverify.tables import sheets
+from xlverify.tables.reading import read_table
+from xlverify.text.errors import InputError
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xlverify.data import limits
-from xlverify.data.reading import read_table
-from xlverify.errors import InputError
+from xlverify.tables import limits
+from xlverify.tables.reading import read_table
+from xlverify.text.errors import InputError
 
 BODY = "1,2.5\n2,4.5\n4,7\n"
 X, Y = [1, 2, 4], [2.5, 4.5, 7]
@@ -257,7 +257,7 @@ def test_any_text_gives_a_table_or_a_message(read, text, header):
 def test_text_is_read_without_pandas_or_calamine(tmp_path):
     (tmp_path / "t.csv").write_text(BODY)
     code = (
-        "import sys; from xlverify.data.reading import read_table;"
+        "import sys; from xlverify.tables.reading import read_table;"
         "read_table(sys.argv[1]).find('y').numbers();"
         "assert not {'pandas', 'python_calamine'} & set(sys.modules)"
     )

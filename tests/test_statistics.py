@@ -13,8 +13,8 @@ from scipy import special, stats
 from statsmodels.stats.stattools import durbin_watson
 
 import xlverify
-from xlverify import timing
 from xlverify.algebra.distributions import incomplete_beta, student_quantile
+from xlverify.api import timing
 
 
 def test_ozone_matches_r(quick, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from books import saved_by_libreoffice
 
 import xlverify
-from xlverify.data.reading import read_table
+from xlverify.tables.reading import read_table
 
 ROWS = "name,x,y\na,12,31\nb,17,44\nc,25,58\nd,9,30\ne,31,77\n"
 PAIRS = "x,y\n12,31\n17,44\n25,58\n9,30\n31,77\n"

@@ -221,7 +221,7 @@ def test_tiny_numbers_keep_their_sign(quick, all_engines):
 @pytest.mark.parametrize("cores", [1, 2])
 def test_liveness_fails_on_one_core_or_two(quick, book, tmp_path, monkeypatch, cores):
     monkeypatch.setattr("xlverify.checks.examination._CELLS_FOR_TWO_CORES", 0)
-    monkeypatch.setattr("xlverify.workers.core_count", lambda: cores)
+    monkeypatch.setattr("xlverify.api.workers.core_count", lambda: cores)
     frozen = "{" + ";".join(map(repr, stored(book, "theta").ravel().tolist())) + "}"
     result = quick.verify(plant(book, tmp_path / "frozen.xlsx", "theta", lambda _: frozen))
     assert (result.verdict, codes(result)[0], blamed(result)[0]) == ("mismatch", "not-live", "theta")

@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from xlverify.errors import InputError
+from xlverify.text.errors import InputError
 from xlverify.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from xlverify.building import build
+    from xlverify.api.assigning import assign
+    from xlverify.api.building import build
+    from xlverify.api.demo import demo
+    from xlverify.api.grading import grade
+    from xlverify.api.timing import complexity
+    from xlverify.api.verifying import verify
     from xlverify.checks.verification import Verification
-    from xlverify.classroom.assigning import assign
-    from xlverify.classroom.grading import grade
-    from xlverify.findings import Finding
-    from xlverify.lessons.demo import demo
-    from xlverify.timing import complexity
-    from xlverify.verifying import verify
+    from xlverify.text.findings import Finding
 
 __all__ = [
     "Finding",
@@ -31,14 +31,14 @@ __all__ = [
 
 # Imported on first use, so that --help does not wait for numpy.
 _HOMES = {
-    "Finding": "findings",
+    "Finding": "text.findings",
     "Verification": "checks.verification",
-    "assign": "classroom.assigning",
-    "grade": "classroom.grading",
-    "build": "building",
-    "complexity": "timing",
-    "demo": "lessons.demo",
-    "verify": "verifying",
+    "assign": "api.assigning",
+    "build": "api.building",
+    "complexity": "api.timing",
+    "demo": "api.demo",
+    "grade": "api.grading",
+    "verify": "api.verifying",
 }
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from xlverify.algebra.blocks import Block
-from xlverify.algebra.derivation import Derivation, Values
 from xlverify.checks.structure import finding_at
 from xlverify.checks.verification import Outcome
-from xlverify.findings import Finding
 from xlverify.text import say
 from xlverify.text.figures import figure
+from xlverify.text.findings import Finding
 from xlverify.workbook.area import ERRORS, Grid
+from xlverify.workbook.derivation import Derivation, Values
 from xlverify.workbook.formulas import Areas, formula
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from xlverify.algebra.blocks import Block, region
 from xlverify.algebra.bounds import SAFETY, Array, Bounded
-from xlverify.algebra.derivation import Derivation, Values
 from xlverify.algebra.expr import Cells, Expr, Reader
 from xlverify.checks.verification import Outcome
 from xlverify.engines.protocol import FIFTEEN_DIGITS
+from xlverify.workbook.derivation import Derivation, Values
 
 # Numbers this small lose digits to underflow, or are flushed to zero.
 _UNDERFLOW = 1e-290

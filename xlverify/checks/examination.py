@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from xlverify import engines, workers
+from xlverify import engines
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.derivation import Values
+from xlverify.api import workers
 from xlverify.checks import liveness
 from xlverify.checks.causes import (
     broken_messages,
@@ -19,11 +19,12 @@ from xlverify.checks.causes import (
 from xlverify.checks.reading import Reading, is_same
 from xlverify.checks.verification import EngineRun, Numbers
 from xlverify.engines.protocol import Calculation, EngineError
-from xlverify.errors import InputError
-from xlverify.findings import Finding
-from xlverify.models.model import Model
-from xlverify.models.reference import Reference
+from xlverify.models.shared.model import Model
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
+from xlverify.text.errors import InputError
+from xlverify.text.findings import Finding
+from xlverify.workbook.derivation import Values
 from xlverify.workbook.formulas import Areas
 
 # Below this, a second process takes longer to start than the liveness check does.

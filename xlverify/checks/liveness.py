@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from xlverify import engines
-from xlverify.algebra.derivation import Values
 from xlverify.checks.reading import Reading, is_same
 from xlverify.checks.verification import Outcome
 from xlverify.engines.protocol import Calculation, Edits, EngineError
-from xlverify.findings import Finding
-from xlverify.models.model import Model
+from xlverify.models.shared.model import Model
 from xlverify.text import say
+from xlverify.text.findings import Finding
 from xlverify.workbook.area import Grid
+from xlverify.workbook.derivation import Values
 from xlverify.workbook.formulas import Areas
 
 

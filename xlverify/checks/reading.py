@@ -3,12 +3,12 @@
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.derivation import Derivation
 from xlverify.checks.causes import wrong_step
 from xlverify.checks.compare import check_steps
 from xlverify.engines.protocol import Calculation
-from xlverify.findings import Finding
+from xlverify.text.findings import Finding
 from xlverify.workbook.area import Grid
+from xlverify.workbook.derivation import Derivation
 from xlverify.workbook.formulas import Areas
 
 # Differences that a save with 15 digits leaves in the inputs.

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from xlverify.algebra.derivation import Derivation
-from xlverify.findings import Finding, Verdict
 from xlverify.text import say
+from xlverify.text.findings import Finding, Verdict
 from xlverify.workbook.area import Area
+from xlverify.workbook.derivation import Derivation
 from xlverify.workbook.formulas import Areas, area_of, formula
 from xlverify.workbook.package import Package
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from xlverify.exhibits import Exhibit, Listing, Plot
-from xlverify.findings import EXIT_CODES, Finding, Verdict, worst
+from xlverify.checks.exhibits import Exhibit, Listing, Plot
 from xlverify.text import say, speaking
+from xlverify.text.findings import EXIT_CODES, Finding, Verdict, worst
 
 # refused: the engine declined a nearly singular inverse. unbounded: rounding could explain any
 # value. skipped: the step's inputs are not numbers. Only the first status is a pass.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from xlverify.findings import Finding
 from xlverify.text import say
+from xlverify.text.findings import Finding
 
 # The code of a step that no engine could mark.
 REFERRED = "check-by-hand"

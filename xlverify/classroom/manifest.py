@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xlverify.errors import InputError
 from xlverify.text import say
+from xlverify.text.errors import InputError
 from xlverify.version import FORMAT_VERSION, VERSION
 
 NAME = "assignment.json"

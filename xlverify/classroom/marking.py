@@ -17,19 +17,19 @@ import numpy as np
 from xlverify import engines
 from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.derivation import Values
 from xlverify.checks.structure import finding_at
+from xlverify.classroom.exercise import Exercise
 from xlverify.classroom.grades import REFERRED
 from xlverify.classroom.mistakes import Attempt, is_close
 from xlverify.classroom.sources import Sources
+from xlverify.design.recipe import Recipe
 from xlverify.engines.protocol import Calculation, EngineError
-from xlverify.errors import InputError
-from xlverify.findings import Finding
-from xlverify.foreign.book import Book
-from xlverify.models.exercise import Exercise
-from xlverify.models.recipe import Recipe
+from xlverify.handmade.book import Book
 from xlverify.text import language, say
+from xlverify.text.errors import InputError
+from xlverify.text.findings import Finding
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.derivation import Values
 from xlverify.workbook.package import Package
 
 LARGEST_UNPACKED, MOST_CELLS, SECONDS = 20_000_000, 200_000, 20

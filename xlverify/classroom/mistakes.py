@@ -8,18 +8,18 @@ import numpy as np
 
 from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.derivation import Values
+from xlverify.algebra.syntax import Call, Term, calls, ranges
+from xlverify.algebra.translation import shape_of
 from xlverify.checks.causes import cell_content
 from xlverify.checks.structure import finding_at
-from xlverify.findings import Finding
-from xlverify.foreign.book import Book
-from xlverify.foreign.regression import is_rounded
-from xlverify.foreign.slips import multiplies_cell_by_cell
-from xlverify.foreign.terms import Call, Term, calls, ranges
-from xlverify.foreign.tracing import is_cut_short
-from xlverify.foreign.translation import shape_of
+from xlverify.handmade.book import Book
+from xlverify.handmade.regression import is_rounded
+from xlverify.handmade.slips import multiplies_cell_by_cell
+from xlverify.handmade.tracing import is_cut_short
 from xlverify.text import say
+from xlverify.text.findings import Finding
 from xlverify.workbook.area import Area, Grid
+from xlverify.workbook.derivation import Values
 from xlverify.workbook.dialects import as_typed
 from xlverify.workbook.formulas import Areas
 from xlverify.workbook.scanning import Formula

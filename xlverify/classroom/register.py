@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlverify.algebra.bounds import Array
+from xlverify.api.destination import file_stem
 from xlverify.classroom.grades import Grade
 from xlverify.classroom.manifest import Manifest
 from xlverify.classroom.marking import Marked, Unmarked
 from xlverify.classroom.submissions import Submission
-from xlverify.data.table import fold
-from xlverify.destination import file_stem
-from xlverify.findings import Finding
+from xlverify.tables.table import fold
 from xlverify.text import say
+from xlverify.text.findings import Finding
 
 # A full name, a long number, or letters with digits. 101 or May could be a course or a date.
 _UNMISTAKABLE = re.compile(r"\w \w|\d{5}|[^\W\d]\d|\d[^\W\d]|[가-힣]{3}")

@@ -5,8 +5,8 @@ from itertools import chain, count
 
 import pandas as pd
 
+from xlverify.api.destination import Destination, file_stem
 from xlverify.classroom.grades import REFERRED, Grade, Gradebook
-from xlverify.destination import Destination, file_stem
 from xlverify.report.pages import render
 from xlverify.text import say
 

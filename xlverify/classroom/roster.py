@@ -3,13 +3,13 @@
 import re
 from typing import Any, NamedTuple
 
-from xlverify.data.observations import cell_text
-from xlverify.data.reading import read_table
-from xlverify.data.table import Column, Table, fold
-from xlverify.destination import file_stem
-from xlverify.errors import InputError
-from xlverify.settings import whole_number
+from xlverify.api.destination import file_stem
+from xlverify.design.observations import cell_text
+from xlverify.design.settings import whole_number
+from xlverify.tables.reading import read_table
+from xlverify.tables.table import Column, Table, fold
 from xlverify.text import say
+from xlverify.text.errors import InputError
 
 MOST_STUDENTS = 2000
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from xlverify.foreign.book import Book
-from xlverify.foreign.terms import Call, Unknown, walk
+from xlverify.algebra.syntax import Call, Unknown, walk
+from xlverify.handmade.book import Book
 from xlverify.workbook.area import Area
 from xlverify.workbook.scanning import Formula
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xlverify.errors import InputError
 from xlverify.text import say
+from xlverify.text.errors import InputError
 
 # Each of these gets a row, whoever's it is. Any other file needs a student's name or ID.
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".cell", ".numbers")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.data.observations import Observations
-from xlverify.errors import InputError
+from xlverify.design.observations import Observations
 from xlverify.text import say
+from xlverify.text.errors import InputError
 
 # Of the design with columns of unit length. The normal equation then keeps about ten digits.
 WORST_CONDITION = 1000

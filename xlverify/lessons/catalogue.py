@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xlverify.errors import InputError
-from xlverify.findings import Verdict
 from xlverify.text import knows, say
+from xlverify.text.errors import InputError
+from xlverify.text.findings import Verdict
 
 # New York State Department of Conservation and US National Weather Service, 1973, from R's datasets.
 AIR_QUALITY = Path(__file__).with_name("airquality.csv")

@@ -3,23 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from xlverify.settings import Settings
+from xlverify.design.settings import Settings
 
 if TYPE_CHECKING:
-    from xlverify.models.model import Model
+    from xlverify.models.shared.model import Model
 
 _CLASSES = {
-    "linear": "linear.LeastSquares",
-    "linear-gd": "descent.GradientDescent",
-    "ridge": "ridge.Ridge",
-    "lasso": "lasso.Lasso",
-    "elastic-net": "lasso.ElasticNet",
-    "logistic": "logistic.Logistic",
-    "time-series": "time_series.TimeSeries",
+    "linear": "linear.model.LeastSquares",
+    "linear-gd": "descent.model.GradientDescent",
+    "ridge": "penalised.ridge.Ridge",
+    "lasso": "penalised.lasso.Lasso",
+    "elastic-net": "penalised.lasso.ElasticNet",
+    "logistic": "logistic.model.Logistic",
+    "time-series": "series.model.TimeSeries",
 }
 
 
-def model_for(settings: Settings, *, is_exercise: bool = False) -> "type[Model]":
+def model_for(settings: Settings) -> "type[Model]":
     place = _CLASSES.get("-".join(settings.file_tags)) or _CLASSES[settings.model]
-    module, name = ("exercise.Exercise" if is_exercise else place).split(".")
+    module, _, name = place.rpartition(".")
     return cast("type[Model]", getattr(import_module(f"{__name__}.{module}"), name))

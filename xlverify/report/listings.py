@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
+from xlverify.checks.exhibits import Listing
 from xlverify.checks.verification import Verification
-from xlverify.exhibits import Listing
 from xlverify.text import say
 from xlverify.text.figures import figure, some_of
 

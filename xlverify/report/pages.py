@@ -15,11 +15,11 @@ import openpyxl
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
+from xlverify.api.destination import Destination
+from xlverify.api.pictures import start_drawing
+from xlverify.checks.exhibits import Exhibit
 from xlverify.checks.verification import Verification
-from xlverify.destination import Destination
-from xlverify.exhibits import Exhibit
 from xlverify.report import listings
-from xlverify.report.pictures import start_drawing
 from xlverify.text import language, say
 from xlverify.text.figures import figure
 from xlverify.version import VERSION

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from xlverify.algebra.bounds import Array
-from xlverify.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR, Layer, Plot
+from xlverify.checks.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR, Layer, Plot
 from xlverify.report.scales import Scale
 from xlverify.text.figures import display_width
 

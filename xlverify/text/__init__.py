@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from xlverify.errors import InputError
+from xlverify.text.errors import InputError
 
 LANGUAGES = ("en", "ko")
 

@@ -17,11 +17,11 @@ from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, OneCellAnchor
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
 from openpyxl.drawing.xdr import XDRPositiveSize2D
 
-from xlverify.algebra.derivation import Chart
-from xlverify.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR
+from xlverify.checks.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR
 from xlverify.text import say
 from xlverify.workbook.area import Area
 from xlverify.workbook.canvas import Canvas
+from xlverify.workbook.derivation import Chart
 from xlverify.workbook.formulas import area_of
 
 WIDTH_CM, HEIGHT_CM = 16.5, 10.0

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from html import escape, unescape
 from pathlib import Path
 
-from xlverify.errors import InputError
 from xlverify.text import say
+from xlverify.text.errors import InputError
 from xlverify.workbook.area import Area, Grid, column_letters, column_number, decimal_texts
 from xlverify.workbook.dialects import with_spills_as
 from xlverify.workbook.package import Package

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from xlverify.algebra.derivation import Section, Sheet
 from xlverify.text import knows, say
 from xlverify.workbook import charts
 from xlverify.workbook.canvas import LINE_HEIGHT, Canvas, width_for
+from xlverify.workbook.derivation import Section, Sheet
 from xlverify.workbook.looks import ROLE_FILLS
 
 _CHART_COLUMNS = 6

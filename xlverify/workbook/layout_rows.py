@@ -1,8 +1,8 @@
 """A sheet of long blocks side by side, under frozen headers."""
 
-from xlverify.algebra.derivation import Sheet
 from xlverify.text import say
 from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
+from xlverify.workbook.derivation import Sheet
 
 TITLES, HEADER, FIRST = 3, 4, 5
 _MOST_NUMBERED = 10_000

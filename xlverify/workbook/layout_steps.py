@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from xlverify.algebra.blocks import Block
-from xlverify.algebra.derivation import Sheet
 from xlverify.text import knows, say
 from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
+from xlverify.workbook.derivation import Sheet
 from xlverify.workbook.formulas import as_typed
 
 WORDS, FORMULA, LABELS, RESULT = 1, 2, 3, 4

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from xlverify.errors import InputError
 from xlverify.text import reason_for, say
+from xlverify.text.errors import InputError
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.dialects import transitional
 from xlverify.workbook.scanning import Formula, extent, formulas_in

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from xlverify.errors import InputError
 from xlverify.text import say
+from xlverify.text.errors import InputError
 from xlverify.version import FORMAT_VERSION, VERSION
 from xlverify.workbook.package import Package
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from xlverify.errors import InputError
 from xlverify.text import reason_for, say
+from xlverify.text.errors import InputError
 
 
 @contextmanager

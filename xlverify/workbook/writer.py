@@ -16,11 +16,11 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.writer.excel import ExcelWriter
 
 from xlverify.algebra.blocks import Block, Region
-from xlverify.algebra.derivation import Derivation, Values
 from xlverify.text import say
 from xlverify.workbook import layout_panel, layout_rows, layout_steps, record, rules
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.canvas import Canvas
+from xlverify.workbook.derivation import Derivation, Values
 from xlverify.workbook.formulas import area_of, formula
 from xlverify.workbook.looks import BAD, GOOD, Palette
 from xlverify.workbook.store import Filling, Template

@@ -1,0 +1,230 @@
+"""The sheets that every model's workbook has: the data, the summary and the live checks."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from xlverify.algebra.blocks import Block, Region, beside
+from xlverify.algebra.bounds import Array
+from xlverify.algebra.expr import Expr, Number, Operand
+from xlverify.algebra.functions import (
+    NO_VALUE,
+    absolute,
+    as_text,
+    if_error,
+    joined,
+    largest,
+    where,
+)
+from xlverify.design.observations import Observations
+from xlverify.design.recipe import Recipe
+from xlverify.design.settings import flag
+from xlverify.design.terms import Term, Variable
+from xlverify.models.shared import nudges, watching
+from xlverify.quantities.reference import Reference
+from xlverify.text import say
+from xlverify.text.errors import InputError
+from xlverify.workbook.derivation import Derivation, Section, Values
+
+# A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
+WIDEST_TRANSPOSE = 16_000
+TERMS_IN_EQUATION = 12
+GAP: dict[str, Any] = {"role": "check", "number_format": "scientific"}
+
+
+class Frame:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.design = recipe, recipe.design
+        self.terms, self.powers = self.design.labels, self.design.powers
+        self.derivation = Derivation()
+        self.predicts_from_theta, self.equation_digits = True, 6
+        self.summary = self.derivation.sheet("summary", "panel", 0)
+        self.headline = self.summary.section()
+        self.coefficients = self.summary.section("coefficients", self.terms)
+        self.settings = self.summary.section("settings")
+        self.fit = self.summary.section("fit")
+        new_rows = [str(number + 1) for number in range(max(recipe.predictions, 1))]
+        self.predictions = self.summary.section("predictions", new_rows)
+        self.verdicts = self.summary.section("checks")
+        self.steps = self.derivation.sheet("steps", "steps", 20).section()
+        self.checks = self.derivation.sheet("checks", "steps", 80).section()
+        self.chart_data = self.derivation.sheet("chart", "rows", 90).section()
+        self.data = self.derivation.sheet("data", "rows", 10).section()
+        self.checks.sheet.is_reported = False
+        self._add_inputs(len(new_rows))
+        self.coefficients.notes += [
+            say("sheets.baseline", column=name, level=level) for name, level in self.design.baselines
+        ]
+
+    def _add_inputs(self, new_rows: int) -> None:
+        design, rows = self.design, self.recipe.rows
+        names = [feature.name for feature in design.features]
+        y_levels = {0: design.target.levels} if design.target.levels else {}
+
+        def given(section: Section, name: str, height: int, columns: list[str], symbol: str) -> Block:
+            levels = y_levels if name == "y_data" else design.levels
+            block = section.table(name, (height, len(columns)), role="input", symbol=symbol, columns=columns)
+            block.levels, block.nudge, block.is_essential = (
+                levels,
+                nudges.jitter(levels),
+                section is self.data,
+            )
+            return block
+
+        self.data.table("source_row", (rows, 1), role="snapshot", columns=[say("sheets.source_row")])
+        self.X = given(self.data, "X_data", rows, names, "X")
+        self.y = given(self.data, "y_data", rows, [design.target.name], "y")
+        self.X_new = given(self.predictions, "X_new", new_rows, names, r"X_{\mathrm{new}}")
+        self.levels = {
+            index: self._list_levels(f"levels_{index + 1}", design.features[index]) for index in design.levels
+        }
+        self.X.choices = self.X_new.choices = self.levels
+        if y_levels:
+            self.classes = self._list_levels("classes", design.target)
+            self.y.choices = {0: self.classes}
+        self.tolerance = self.checks.setting("tolerance", 1e-6, nudges.scaled(1.5), number_format="general")
+
+    def _list_levels(self, name: str, variable: Variable) -> Block:
+        positions = range(len(variable.levels))
+        levels = dict.fromkeys(positions, variable.levels)
+        return self.checks.constant(name, positions, key="levels", rows=[variable.name], levels=levels)
+
+    def design_matrix(self, features: Region) -> Expr:
+        """The terms for some rows of features: the ones, then each feature's powers or dummies."""
+        return beside(*self.term_pieces(features, self.design.terms))
+
+    def term_pieces(self, features: Region, terms: Sequence[Term]) -> list[Expr]:
+        def kind(term: Term) -> tuple[int, int]:
+            is_plain = term.level is None and self.design.degree == 1
+            return term.power, -1 if is_plain else term.feature
+
+        pieces: list[Expr] = []
+        for (power, _), group in groupby(terms, kind):
+            first, *others = group
+            columns = features[:, first.feature : (others or [first])[-1].feature + 1]
+            if power == 0:
+                pieces.append(Number(1, (features.shape[0], 1)))
+            elif first.level is not None:
+                pieces.append(where(columns.equals(self.levels[first.feature][:, first.level :]), 1, 0))
+            else:
+                # An empty cell is an error to LibreOffice's MMULT, until it has been multiplied.
+                plain = 1 * columns if features.block is self.X_new else columns
+                pieces.append(plain if power == 1 else columns**power)
+        return pieces
+
+    def design_step(self) -> Block:
+        design = self.design
+        if self.recipe.rows > WIDEST_TRANSPOSE and design.degree == 1 and not design.levels:
+            return self._design_in_place()
+        key = "X_b_terms" if design.degree > 1 or design.levels else "X_b" if design.intercept else "X_b_bare"
+        matrix = self.design_matrix(self.X)
+        return self.steps.step("X_b", matrix, symbol="X_b", key=key, columns=self.terms, examples=(0, 1))
+
+    def _design_in_place(self) -> Block:
+        """Ones on the Data sheet, and a name over them and the features. A copy would double the file."""
+        section, shape = (
+            self.steps.sheet.section(long="data", before=self.steps),
+            (self.recipe.rows, len(self.terms)),
+        )
+        X_b = section.table(
+            "X_b", shape, symbol="X_b", key="X_b_in_place", columns=self.terms, encloses=self.X
+        )
+        self.data.blocks.insert(self.data.blocks.index(self.X), self.data.blocks.pop())
+        X_b[:, : int(self.design.intercept)] = 1
+        X_b.definition = self.design_matrix(self.X)
+        return X_b
+
+    def per_term(self, name: str, values: Sequence[float]) -> Sequence[float]:
+        if len(values) != len(self.terms):
+            terms = ", ".join(self.terms)
+            raise InputError(say("options.per_term", option=flag(name), given=len(values), terms=terms))
+        return values
+
+    def show_answer(self, theta: Block, X_b: Block, y: Block, left_side: str = "") -> None:
+        """Put θ on the summary beside numpy's. `y` is the target as numbers."""
+        self.headline.step("equation", self._equation(theta, left_side), role="message", key="equation")
+        self.coefficients.step("theta_shown", theta, role="answer", number_format="precise")
+        numpy_theta = self.coefficients.table(
+            "theta_numpy", theta.shape, role="snapshot", number_format="precise"
+        )
+        if self.recipe.settings.sklearn:
+            self.coefficients.table("theta_sklearn", theta.shape, role="snapshot", number_format="precise")
+        if truth := self.recipe.settings.true_theta:
+            self.coefficients.constant(
+                "theta_true", np.c_[[self.per_term("true_theta", truth)]].T, role="snapshot"
+            )
+        changed = watching.watch_inputs(
+            self, X_b if self.design.levels else self.X, y if self.y.levels else self.y
+        )
+        scale = self.checks.table("theta_scale", theta.shape, role="snapshot", rows=self.terms)
+        gap = self.checks.step(
+            "numpy_gap", if_error(largest(absolute(theta - numpy_theta) / scale), 1), **GAP
+        )
+        digits = self.recipe.settings.digits
+        self.verdicts.message(
+            "numpy_status",
+            (changed, say("sheets.status.data_changed")),
+            (gap > 10.0**-digits, say("sheets.status.numpy_differs", digits=digits)),
+            otherwise=say("sheets.status.numpy_agrees", digits=digits),
+        )
+        watching.watch_data(self)
+
+    def show_predictions(self, expr: Expr, label: str = "") -> Block:
+        columns = [label or say("sheets.predicted", target=self.design.target.name)]
+        predictions = self.predictions.step("predictions", expr, role="answer", columns=columns)
+        if self.recipe.settings.sklearn:
+            self.predictions.table("predictions_sklearn", expr.shape, role="snapshot", key="theta_sklearn")
+        return predictions
+
+    def _equation(self, theta: Block, left_side: str) -> Expr:
+        pieces: list[Operand] = [f"{left_side or self.design.target.name} = "]
+        for row, term in enumerate(self.design.terms[:TERMS_IN_EQUATION]):
+            sign = where(theta[row] < 0, " − " if row else "−", " + " if row else "")
+            shown = joined(
+                sign,
+                as_text(absolute(theta[row]), self.equation_digits),
+                *([f" × {self.terms[row]}"] if term.power else []),
+            )
+            pieces.append(where(theta[row].equals(0), "", shown) if row else shown)
+        pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)
+        return if_error(joined(*pieces), NO_VALUE)
+
+    def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
+        """A live check: a gap that should be zero, and a sentence on the summary."""
+        size = self.checks.step(f"{name}_gap", gap, **GAP)
+        self.require(name, size < self.tolerance, failure)
+
+    def require(self, name: str, holds: Expr, failure: str = "failed") -> None:
+        held, failed = (say(f"sheets.status.{name}.{outcome}") for outcome in ("held", failure))
+        self.verdicts.message(f"{name}_status", (if_error(holds, 0), held), otherwise=failed)
+
+    def inputs(self, data: Observations) -> dict[str, Array]:
+        """The first contents of every input cell."""
+        settings = {
+            name: block.constants
+            for name, block in self.derivation.blocks.items()
+            if block.is_given and block.constants is not None
+        }
+        typical = [
+            0 if index in self.levels else float(f"{x:.4g}")
+            for index, x in enumerate(np.median(data.X, axis=0))
+        ]
+        X_new = data.X_new if len(data.X_new) else np.array([typical], dtype=float)
+        return settings | {
+            "source_row": data.row_numbers[:, None].astype(float),
+            "X_data": data.X,
+            "y_data": data.y[:, None],
+            "X_new": X_new,
+        }
+
+    def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
+        theta = reference.theta if reference.iterate is None else reference.iterate
+        by_sklearn = zip(("theta_sklearn", "predictions_sklearn"), reference.sklearn or (), strict=False)
+        return {
+            **{name: column[:, None] for name, column in by_sklearn},
+            "theta_numpy": theta[:, None],
+            "theta_scale": np.fmax(reference.scale, np.abs(theta))[:, None],
+            "fingerprint_then": watching.fingerprint_then(self.derivation, inputs),
+        }
