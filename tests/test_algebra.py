@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xlverify.algebra import bounds
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Bounded
 from xlverify.algebra.expr import ShapeError, Written
 from xlverify.algebra.functions import inv
 from xlverify.quantities import exact
+from xlverify.workbook.blocks import Block
 
 seeds = st.integers(0, 10**6)
 fractions = np.vectorize(Fraction, otypes=[object])
@@ -47,7 +47,10 @@ def test_the_reference_is_exact_on_timestamps(seed, degree):
     products = exact.gram(np.c_[np.tile(x[:, None], degree + 1), y], [*powers, 1])
     X = np.array([[Fraction(value) ** power for power in powers] for value in x.tolist()])
     truth = solved_exactly(X.T @ X, X.T @ fractions(y)).astype(float).ravel()
-    assert np.array_equal(exact.least_squares(products, powers), truth)
+    theta = exact.solve(products[:-1, :-1], products[:-1, -1:])
+    assert np.array_equal(theta.astype(float).ravel(), truth)
+    fitted = (X @ solved_exactly(X.T @ X, X.T @ fractions(y))).astype(float)
+    assert exact.product(np.tile(x[:, None], degree + 1), powers, theta) == pytest.approx(fitted, abs=1e-11)
 
 
 A, B = Block("A", (2, 2)), Block("B", (2, 2))

@@ -93,7 +93,20 @@ def test_divergence_is_a_message_and_no_error_cells(quick, all_engines, rate, ep
     assert (result.verdict, [each.code for each in result.problems]) == ("unreliable", ["diverged"])
     assert "diverges" in stored(result.workbook, "descent_status")
     book = openpyxl.load_workbook(result.workbook, data_only=True)
-    assert not [cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.data_type == "e"]
+    errors = {
+        (sheet.title, cell.value)
+        for sheet in book
+        for row in sheet.iter_rows()
+        for cell in row
+        if cell.data_type == "e"
+    }
+    assert errors <= {("Chart data", "#N/A")}
+    # Excel would plot a dash as 0.
+    for series in (series for chart in book["Summary"]._charts for series in chart.series):
+        sheet, reference = series.yVal.numRef.f.split("!")
+        assert "–" not in {
+            cell.value for cell in np.ravel(book[sheet.strip("'")][reference.replace("$", "")])
+        }
 
 
 def test_a_diverged_run_still_has_its_report(cli, shared):

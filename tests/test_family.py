@@ -10,9 +10,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.preprocessing import StandardScaler
 
 import xlverify
-from xlverify.api.building import load
 from xlverify.lessons.catalogue import LESSONS
-from xlverify.models.linear.model import LeastSquares
 
 TIGHT = {"tol": 1e-15, "max_iter": 1_000_000}
 ESTIMATORS = {
@@ -238,11 +236,10 @@ def test_predictions_survive_powers_of_timestamps(quick, model):
     assert far.verdict == "verified" and far.predictions == pytest.approx(near.predictions, rel=1e-8)
 
 
-def test_terms_that_cancel_are_unreliable():
-    model = LeastSquares.for_data(*load({"x": [1, 2, 3], "y": [1, 2, 4]}, {}))
-    values = {"y_data": np.ones((3, 1)), "X_b": np.ones((3, 2))}
-    assert not model.judge_predictions(values | {"theta": np.array([[1e3], [-1e3]])})
-    assert model.judge_predictions(values | {"theta": np.array([[1e12], [-1e12]])})[0].verdict == "unreliable"
+def test_terms_that_cancel_are_unreliable(quick):
+    t = np.arange(20.0)
+    result = quick.build(1.7e12 + t, np.sin(t) + t, model="lasso", alpha=0.01)
+    assert (result.verdict, result.problems[0].step) == ("unreliable", "fitted")
 
 
 def test_a_setting_out_of_range(quick, tmp_path):

@@ -337,7 +337,7 @@ def test_bad_ranges(cli, by_hand, ranges, words):
 
 
 def test_a_workbook_that_takes_too_long(by_hand, tmp_path, monkeypatch):
-    monkeypatch.setattr("xlverify.api.verifying.FOREIGN_SECONDS", 0.01)
+    monkeypatch.setattr("xlverify.api.verifying.HANDMADE_SECONDS", 0.01)
     result = xlverify.verify(by_hand(CHAIN), out=tmp_path)
     assert result.verdict == "unchecked" and "still being calculated" in result.findings[0].message
 

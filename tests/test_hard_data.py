@@ -196,9 +196,12 @@ def test_the_printed_equation_gives_the_prediction(quick):
 REFINED = Path(__file__).parent / "formats/1/refined.xlsx"
 
 
-@pytest.mark.parametrize("step", ["theta_normal", "Xte_first", "theta", "data_numbers"])
-def test_a_fault_in_the_correction_is_named(quick, tmp_path, step):
-    assert blamed(quick.verify(plant(REFINED, tmp_path / "a.xlsx", step, "wrong")))[0] == step
+def test_a_fault_in_the_correction_is_named(quick, tmp_path):
+    random = np.random.default_rng(1)
+    X = random.normal(200, 1, (900, 3))
+    book = quick.build(X, 2 + X @ [1.0, -2.0, 3.0] + random.normal(0, 1e-3, 900)).workbook
+    for step in ("theta_normal", "Xte_first", "theta", "unusable_cells"):
+        assert blamed(quick.verify(plant(book, tmp_path / "a.xlsx", step, "wrong")))[0] == step
 
 
 def test_a_correction_does_not_excuse_spoilt_statistics(quick, tmp_path):
@@ -207,4 +210,4 @@ def test_a_correction_does_not_excuse_spoilt_statistics(quick, tmp_path):
             row[0].value += 1e5
 
     result = quick.verify(edited(REFINED, tmp_path / "a.xlsx", shift))
-    assert result.verdict == "unreliable" and "standard errors" in result.findings[0].message
+    assert result.verdict == "unreliable" and "θ is right, but" in result.findings[0].message

@@ -228,7 +228,7 @@ def test_liveness_fails_on_one_core_or_two(quick, book, tmp_path, monkeypatch, c
 
 
 def test_an_engine_that_ignores_edits_proves_nothing(quick, book, monkeypatch):
-    monkeypatch.setattr("xlverify.engines.ironcalc.Book._type_numbers", lambda *_: None)
+    monkeypatch.setattr("xlverify.engines.ironcalc._Spreadsheet._type_numbers", lambda *_: None)
     assert quick.verify(book).verdict == "unchecked"
 
 

@@ -97,7 +97,9 @@ def compare(relation: np.ufunc) -> Callable[[Bounded, Bounded], Bounded]:
         gap = np.abs(a.value - b.value)
         slack = SAFETY * (a.error + b.error) + np.where(gap > 0, SAFETY * SNAP * np.abs(a.value), 0)
         result = np.where(np.isnan(gap), np.nan, relation(a.value, b.value))
-        return Bounded(result, ((slack > 0) & ~(gap > slack)).astype(float))
+        # Counts, such as a period's season, come out exactly.
+        is_settled = (gap == 0) & (a.value == np.round(a.value)) & (a.value != 0) & (slack < 1e-6)
+        return Bounded(result, ((slack > 0) & ~(gap > slack) & ~is_settled).astype(float))
 
     return apply
 

@@ -36,6 +36,18 @@ def incomplete_beta(x: float, a: float, b: float) -> float:
     return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * fraction)
 
 
+def f_tail(F: float, model_df: float, error_df: float) -> float:
+    """The chance of a larger F. Near 1 it comes from the other tail, whose argument keeps its digits."""
+    explained = model_df * max(F, 0)
+    if explained < 1:
+        return 1 - incomplete_beta(explained / (explained + error_df), model_df / 2, error_df / 2)
+    return incomplete_beta(error_df / (explained + error_df), error_df / 2, model_df / 2)
+
+
+def normal_tails(z: float) -> float:
+    return math.erfc(abs(z) / math.sqrt(2))
+
+
 def student_quantile(tails: float, df: float) -> float:
     """The t beyond which, on both sides together, this much probability lies."""
     if not 0 < tails < 1:
@@ -45,7 +57,7 @@ def student_quantile(tails: float, df: float) -> float:
     log_peak = math.lgamma((df + 1) / 2) - math.lgamma(df / 2) - math.log(df * math.pi) / 2
     for _ in range(200):
         density = math.exp(log_peak - (df + 1) / 2 * math.log1p(t * t / df))
-        step = (incomplete_beta(df / (df + t * t), df / 2, 0.5) - tails) / (2 * density)
+        step = (f_tail(t * t, 1, df) - tails) / (2 * density)
         t += step
         if step < 1e-12 * t:
             break
@@ -76,8 +88,8 @@ def _kth_smallest(values: Bounded, k: Bounded) -> Bounded:
 
 t_quantile = _scalar_function("TINV", student_quantile)
 normal_quantile = _scalar_function("NORMSINV", NormalDist().inv_cdf)
-_normal_share = _scalar_function("NORMSDIST", lambda z: math.erfc(-z / math.sqrt(2)) / 2)
-_beta_share = _scalar_function("BETADIST", incomplete_beta)
+normal_share = _scalar_function("NORMSDIST", lambda z: math.erfc(-z / math.sqrt(2)) / 2)
+beta_share = _scalar_function("BETADIST", incomplete_beta)
 kth_smallest = Operation(
     "SMALL({all})", "{0:5}_{{({1})}}", "np.sort({0}, axis=None)[{1} - 1]", _kth_smallest, single
 )
@@ -85,13 +97,13 @@ kth_smallest = Operation(
 
 # These two go through BETADIST, because IronCalc's TDIST and FDIST give 0 below about 1e-16.
 def t_test(t: Expr, df: Expr) -> Expr:
-    return largest(_beta_share(df / (df + t**2), df / 2, 0.5), SMALLEST_P)
+    return largest(beta_share(df / (df + t**2), df / 2, 0.5), SMALLEST_P)
 
 
 def f_test(F: Expr, model_df: Expr, error_df: Expr) -> Expr:
-    return largest(_beta_share(error_df / (error_df + model_df * F), error_df / 2, model_df / 2), SMALLEST_P)
+    return largest(beta_share(error_df / (error_df + model_df * F), error_df / 2, model_df / 2), SMALLEST_P)
 
 
 def z_test(minus_size: Operand) -> Expr:
     """The two-sided p of a standard normal z, given −|z|."""
-    return largest(2 * _normal_share(minus_size), SMALLEST_P)
+    return largest(2 * normal_share(minus_size), SMALLEST_P)

@@ -42,6 +42,7 @@ class Expr(ABC):
     operands: tuple[Expr, ...] = ()
     # Whether Excel needs the formula entered as an array formula.
     is_array = False
+    is_filled_down = False
 
     @abstractmethod
     def write(self, notation: Notation, name: Namer) -> Written: ...
@@ -96,13 +97,13 @@ class Expr(ABC):
         return RAISE(other, self)
 
     def __gt__(self, other: Operand) -> Expr:
-        return _comparison(">", np.greater, self, other)
+        return _comparison(">", self, other)
 
     def __lt__(self, other: Operand) -> Expr:
-        return _comparison("<", np.less, self, other)
+        return _comparison("<", self, other)
 
     def equals(self, other: Operand) -> Expr:
-        return _comparison("=", np.equal, self, other)
+        return _comparison("=", self, other)
 
 
 Operand = Expr | float | str
@@ -110,6 +111,10 @@ Operand = Expr | float | str
 
 class Cells(Expr):
     """A rectangle of cells. Whoever writes or evaluates the expression says where they are."""
+
+    @property
+    @abstractmethod
+    def first_row(self) -> int: ...
 
     def write(self, notation: Notation, name: Namer) -> Written:
         return name(self)
@@ -134,9 +139,14 @@ class Number(Expr):
         return Written(text.upper() if notation == "formula" else text, SUM if self.value < 0 else ATOM)
 
     def evaluate(self, read: Reader) -> Bounded:
-        # Excel and IronCalc read only 15 digits of a number in a formula.
-        error = 0.0 if float(f"{self.value:.15g}") == self.value else 1e-14 * abs(self.value)
-        return Bounded(np.full(self.shape, self.value), np.array(error))
+        value, error, _ = as_read(np.array(self.value))
+        return Bounded(np.full(self.shape, value), error)
+
+
+def as_read(typed: Array) -> Bounded:
+    """Excel and IronCalc read only 15 digits of a number in a formula."""
+    is_short = all(float(f"{value:.15g}") == value for value in typed.ravel().tolist())
+    return Bounded(typed) if is_short else Bounded(typed, np.asarray(1e-14 * np.abs(typed)))
 
 
 class Words(Expr):
@@ -155,6 +165,19 @@ class Words(Expr):
 
     def evaluate(self, read: Reader) -> Bounded:
         return Bounded(np.full((1, 1), np.nan))
+
+
+class Opaque(Expr):
+    """A formula that the algebra cannot follow. Nothing can be said of its value."""
+
+    def __init__(self, text: str, shape: Shape) -> None:
+        self.text, self.shape = text, shape
+
+    def write(self, notation: Notation, name: Namer) -> Written:
+        return Written(self.text)
+
+    def evaluate(self, read: Reader) -> Bounded:
+        return Bounded(np.full(self.shape, np.nan), np.array(np.inf))
 
 
 def as_expr(operand: Operand) -> Expr:
@@ -188,15 +211,18 @@ class Operation:
     compute: Callable[..., Bounded]
     shape: Callable[..., Shape] = broadcast
     is_matrix_function: bool = False
+    # No engine lifts it over an array, so its formula is filled down, a cell at a time.
+    is_filled_down: bool = False
 
     def __call__(self, *operands: Operand) -> Expr:
-        return Call(self, tuple(map(as_expr, operands)))
+        return Applied(self, tuple(map(as_expr, operands)))
 
 
-class Call(Expr):
+class Applied(Expr):
     def __init__(self, operation: Operation, operands: tuple[Expr, ...]) -> None:
         self.operation, self.operands = operation, operands
         self.shape = operation.shape(*(operand.shape for operand in operands))
+        self.is_filled_down = operation.is_filled_down
         self.is_array = (
             operation.is_matrix_function or self.shape != (1, 1) or any(each.is_array for each in operands)
         )
@@ -232,9 +258,21 @@ def _infix(
     return Operation(next(forms), next(forms), next(forms), compute)
 
 
-def _comparison(sign: str, relation: np.ufunc, left: Expr, other: Operand) -> Expr:
-    operation = _infix(sign, sign, sign.replace("=", "=="), COMPARISON, bounds.compare(relation))
-    right = as_expr(other)
+COMPARISONS = {
+    sign: _infix(sign, latex, numpy, COMPARISON, bounds.compare(relation))
+    for sign, latex, numpy, relation in [
+        (">", ">", ">", np.greater),
+        ("<", "<", "<", np.less),
+        ("=", "=", "==", np.equal),
+        (">=", r"\ge", ">=", np.greater_equal),
+        ("<=", r"\le", "<=", np.less_equal),
+        ("<>", r"\ne", "!=", np.not_equal),
+    ]
+}
+
+
+def _comparison(sign: str, left: Expr, other: Operand) -> Expr:
+    operation, right = COMPARISONS[sign], as_expr(other)
     # To IronCalc, any two numbers within 2e-16 of each other are equal. SIGN is exact at every size.
     if isinstance(right, Number) and right.value == 0:
         operation = replace(operation, formula=Written(f"SIGN({{0}}){sign}0", COMPARISON))

@@ -115,6 +115,24 @@ ones_beside = Operation(
 )
 
 
+not_available = Operation("NA()", r"\text{{–}}", "np.nan", lambda: _scalar(np.nan), single)
+
+
+def _at_rows(column: Bounded, rows: Bounded) -> Bounded:
+    positions = np.nan_to_num(rows.value).astype(int).clip(1, len(column.value)) - 1
+    return Bounded(column.value[positions, 0], column.spread[positions, 0])
+
+
+at_rows = Operation(
+    "INDEX({all})",
+    "{0:5}_{{{1}}}",
+    "{0:5}[{1}.astype(int) - 1, 0]",
+    _at_rows,
+    lambda _, rows: rows,
+    is_filled_down=True,
+)
+
+
 def identity(size: int) -> Expr:
     unit = Operation(
         "_xlfn.MUNIT({shape[0]})",
@@ -154,7 +172,7 @@ def linest(y: Expr, X: Expr, intercept: bool) -> Expr:
 
     def compute(y: Bounded, X: Bounded) -> Bounded:
         ones = np.ones((len(y.value), int(intercept)))
-        design = Bounded(np.c_[ones, X.value], np.c_[0 * ones, X.spread] if X.error.ndim else X.error)
+        design = Bounded(np.c_[ones, X.value], np.c_[0 * ones, X.spread] if X.error.any() else X.error)
         transposed = bounds.transpose(design)
         gram = bounds.product(transposed, design)
         inverse = bounds.inverse(gram)

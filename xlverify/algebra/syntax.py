@@ -9,28 +9,22 @@ import numpy as np
 from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
 
 from xlverify.algebra.bounds import Array
-from xlverify.workbook.area import Area
-
-MATRIX_FUNCTIONS = ("TRANSPOSE", "MMULT", "MINVERSE", "LINEST")
+from xlverify.algebra.expr import Cells
 
 _BINDING = {"=": 1, "<>": 1, "<": 1, ">": 1, "<=": 1, ">=": 1, "&": 2, "+": 3, "-": 3, "*": 4, "/": 4, "^": 5}
-
-
-@dataclass(frozen=True)
-class Ref:
-    area: Area
 
 
 @dataclass(frozen=True, eq=False)
 class Constant:
     # NaN for text, or for an argument that was left out.
     values: Array
+    text: str = ""
 
 
 @dataclass(frozen=True)
 class Call:
     name: str
-    arguments: tuple[Term, ...] = ()
+    arguments: tuple[Node, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,24 +34,20 @@ class Unknown:
     text: str
 
 
-Term = Ref | Constant | Call | Unknown
+Node = Cells | Constant | Call | Unknown
 
 
-def walk(term: Term) -> Iterator[Term]:
+def walk(term: Node) -> Iterator[Node]:
     yield term
     for argument in term.arguments if isinstance(term, Call) else ():
         yield from walk(argument)
 
 
-def calls(term: Term, *names: str) -> list[Call]:
+def calls(term: Node, *names: str) -> list[Call]:
     return [node for node in walk(term) if isinstance(node, Call) and node.name in names]
 
 
-def ranges(term: Term) -> list[Area]:
-    return [node.area for node in walk(term) if isinstance(node, Ref)]
-
-
-def parse(formula: str, resolve: Callable[[str], Term]) -> Term:
+def parse(formula: str, resolve: Callable[[str], Node]) -> Node:
     """`resolve` gives the meaning of a reference or a name."""
     try:
         parser = _Parser([token for token in Tokenizer(formula).items if token.type != Token.WSPACE], resolve)
@@ -68,21 +58,21 @@ def parse(formula: str, resolve: Callable[[str], Term]) -> Term:
 
 
 class _Parser:
-    def __init__(self, tokens: list[Token], resolve: Callable[[str], Term]) -> None:
+    def __init__(self, tokens: list[Token], resolve: Callable[[str], Node]) -> None:
         self.tokens, self._resolve = tokens[::-1], resolve
-        self._variables: dict[str, Term] = {}
+        self._variables: dict[str, Node] = {}
 
     def _next_is(self, kind: str) -> bool:
         return bool(self.tokens) and self.tokens[-1].type == kind
 
-    def expression(self, loosest: int = 1) -> Term:
+    def expression(self, loosest: int = 1) -> Node:
         left = self._operand()
         while self._next_is(Token.OP_IN) and _BINDING.get(self.tokens[-1].value, 0) >= loosest:
             operator = self.tokens.pop().value
             left = Call(operator, (left, self.expression(_BINDING[operator] + 1)))
         return left
 
-    def _operand(self) -> Term:
+    def _operand(self) -> Node:
         if self._next_is(Token.SEP) or self.tokens[-1].subtype == Token.CLOSE:
             return _constant(np.nan)
         token = self.tokens.pop()
@@ -98,16 +88,18 @@ class _Parser:
             term = Call("/", (term, _constant(100)))
         return term
 
-    def _atom(self, token: Token) -> Term:
+    def _atom(self, token: Token) -> Node:
         if token.subtype == Token.RANGE:
             return self._variables.get(token.value.lower()) or self._resolve(token.value)
         if token.subtype == Token.LOGICAL:
             return _constant(token.value.upper() == "TRUE")
-        return _constant(float(token.value) if token.subtype == Token.NUMBER else np.nan)
+        if token.subtype == Token.NUMBER:
+            return _constant(float(token.value))
+        return Constant(np.full((1, 1), np.nan), token.value[1:-1].replace('""', '"'))
 
-    def _group(self, opening: Token) -> Term:
+    def _group(self, opening: Token) -> Node:
         name = opening.value[:-1].upper().removeprefix("_XLFN.").removeprefix("_XLWS.")
-        rows: list[list[Term]] = [[]]
+        rows: list[list[Node]] = [[]]
         starts: list[str] = []
         while self.tokens[-1].subtype != Token.CLOSE or rows[0]:
             first = self.tokens[-1]
@@ -117,11 +109,11 @@ class _Parser:
                 self._variables[starts[-2]] = rows[-1][-1]
             if not self._next_is(Token.SEP):
                 break
-            rows += [[]] * (self.tokens.pop().subtype == Token.ROW)
+            if self.tokens.pop().subtype == Token.ROW:
+                rows.append([])
         if self.tokens.pop().subtype != Token.CLOSE:
             raise ValueError("an operator that has no meaning here")
-        # An error that IFERROR hides shows up as a cell that cannot be checked.
-        if opening.type == Token.PAREN or name == "IFERROR":
+        if opening.type == Token.PAREN:
             return rows[0][0]
         if opening.type == Token.ARRAY:
             return Constant(
@@ -129,8 +121,6 @@ class _Parser:
             )
         if name == "LET":
             return rows[0][-1]
-        if name == "ANCHORARRAY" and isinstance(rows[0][0], Ref):
-            return self._resolve(rows[0][0].area.reference() + "#")
         return _constant(name == "TRUE") if name in ("TRUE", "FALSE") else Call(name, tuple(rows[0]))
 
 

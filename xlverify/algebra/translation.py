@@ -2,64 +2,34 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import replace
 
 import numpy as np
 
-from xlverify.algebra import bounds
+from xlverify.algebra import bounds, distributions
 from xlverify.algebra import functions as f
 from xlverify.algebra.bounds import Array, Bounded
-from xlverify.algebra.expr import TRANSPOSE, Cells, Expr, Operation, Shape, ShapeError, Written
-from xlverify.algebra.syntax import Call, Constant, Ref, Term
+from xlverify.algebra.expr import (
+    COMPARISONS,
+    TRANSPOSE,
+    Cells,
+    Expr,
+    Number,
+    Operation,
+    Shape,
+    ShapeError,
+    Words,
+    as_read,
+)
+from xlverify.algebra.syntax import Call, Constant, Node, Unknown
 from xlverify.text import say
-from xlverify.workbook.area import Area, Grid
 
-# A range larger than this, such as most of a column, is not read.
-LARGEST_RANGE = 2_000_000
+# A range or a result larger than this, such as several whole columns, is not calculated.
+LARGEST_RANGE = 6_000_000
 
 
 class Unsupported(Exception):
     """Names the part of a formula that the algebra has no operation for."""
-
-
-class Range(Cells):
-    def __init__(self, area: Area) -> None:
-        self.area, self.shape = area, area.shape
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where cells' contents come from: an engine, or the values stored in the file."""
-
-    program: str
-    grid: Callable[[Area], Grid]
-    precision: float
-
-    @classmethod
-    def of(cls, program: str, read: Callable[[Area], Grid], precision: float) -> "Source":
-        return cls(program, cache(read), precision)
-
-    def __call__(self, cells: Cells) -> Bounded:
-        assert isinstance(cells, Range)
-        value = self.grid(cells.area).numbers
-        return Bounded(value, self.precision * np.abs(value)) if self.precision else Bounded(value)
-
-    def value(self, term: Term) -> Array:
-        with np.errstate(all="ignore"):
-            return translate(term).evaluate(self).value
-
-
-def written(expr: Expr, notation: str) -> str:
-    def name(cells: Cells) -> Written:
-        assert isinstance(cells, Range)
-        return Written(
-            rf"[\text{{{cells.area.cells()}}}]"
-            if notation == "latex"
-            else cells.area.cells().replace(":", "_")
-        )
-
-    return expr.write("latex" if notation == "latex" else "numpy", name).text
 
 
 def _reshaping(name: str, numpy: str, shape: Shape, change: Callable[..., Array]) -> Operation:
@@ -72,19 +42,30 @@ def _reshaping(name: str, numpy: str, shape: Shape, change: Callable[..., Array]
 
 
 def _literal(values: Array) -> Expr:
-    text = repr(values.item()).removesuffix(".0") if values.size == 1 else f"np.array({values.tolist()})"
-    latex = text if values.size == 1 else "C"
-    return Operation("", latex, text, lambda: Bounded(values), lambda: (values.shape[0], values.shape[1]))()
+    if values.size == 1:
+        return Number(values.item())
+    rows = ";".join(",".join(f"{value:.15G}" for value in row) for row in values.tolist())
+    shape = values.shape[0], values.shape[1]
+    return Operation(
+        "{{" + rows + "}}", "C", f"np.array({values.tolist()})", lambda: as_read(values), lambda: shape
+    )()
 
 
-def number(term: Term, default: float) -> float:
+def _row(cells: Node) -> Expr:
+    if not isinstance(cells, Cells):
+        raise Unsupported("ROW")
+    numbers = Bounded(cells.first_row + np.arange(float(cells.shape[0]))[:, None])
+    return replace(f.row_numbers, formula="ROW({0})", compute=lambda _: numbers)(cells)
+
+
+def number(term: Node, default: float) -> float:
     """An argument that has to be typed into the formula itself."""
     if not isinstance(term, Constant) or term.values.size != 1:
         raise Unsupported(say("handmade.calculated_argument"))
     return default if np.isnan(term.values.item()) else term.values.item()
 
 
-def index_window(shape: Shape, places: tuple[Term, ...]) -> tuple[slice, slice]:
+def index_window(shape: Shape, places: tuple[Node, ...]) -> tuple[slice, slice]:
     row, column = ([int(number(place, 0)) for place in places] + [0, 0])[:2]
     if len(places) == 1 and shape[0] == 1:
         row, column = 0, row
@@ -93,15 +74,17 @@ def index_window(shape: Shape, places: tuple[Term, ...]) -> tuple[slice, slice]:
     return slice(row - 1, row) if row else slice(None), slice(column - 1, column) if column else slice(None)
 
 
-def _index(matrix: Term, *places: Term) -> Expr:
+def _index(matrix: Node, *places: Node) -> Expr:
     expr = translate(matrix)
+    if len(places) == 1 and isinstance(places[0], Cells) and expr.shape[1] == 1:
+        return f.at_rows(expr, places[0])
     window = index_window(expr.shape, places)
     height, width = (len(range(size)[part]) for size, part in zip(expr.shape, window, strict=True))
     spans = ", ".join(":" if part.stop is None else f"{part.start}:{part.stop}" for part in window)
     return _reshaping("INDEX", f"{{0:5}}[{spans}]", (height, width), lambda values: values[window])(expr)
 
 
-def _hstack(*terms: Term) -> Expr:
+def _hstack(*terms: Node) -> Expr:
     parts = list(map(translate, terms))
     if len({part.shape[0] for part in parts}) != 1:
         raise Unsupported("HSTACK")
@@ -109,7 +92,7 @@ def _hstack(*terms: Term) -> Expr:
     return _reshaping("HSTACK", "np.c_[{all}]", shape, lambda *values: np.hstack(values))(*parts)
 
 
-def _round(value: Term, places: Term) -> Expr:
+def _round(value: Node, places: Node) -> Expr:
     unit = 10.0 ** -int(number(places, 0))
     half_away = bounds.stepwise(lambda scaled: np.sign(scaled) * np.floor(np.abs(scaled) + 0.5))
 
@@ -134,7 +117,7 @@ def linest_inputs(call: Call) -> tuple[Expr, Expr, bool]:
     return (y, X, intercept) if y.shape[1] == 1 else (y.T, X.T, intercept)
 
 
-def _linest(*arguments: Term) -> Expr:
+def _linest(*arguments: Node) -> Expr:
     y, X, intercept = linest_inputs(Call("LINEST", arguments))
     if y.shape[0] != X.shape[0]:
         raise ShapeError("LINEST")
@@ -145,29 +128,29 @@ def _log10(value: Expr) -> Expr:
     return f.log(value) / f.log(10)
 
 
-def _munit(size: Term) -> Expr:
+def _munit(size: Node) -> Expr:
     if not 1 <= number(size, 0) <= 1000:
         raise Unsupported("MUNIT")
     return f.identity(int(number(size, 0)))
 
 
 # These look at their arguments as written.
-_SPECIAL: dict[str, Callable[..., Expr]] = {
-    "INDEX": _index,
-    "HSTACK": _hstack,
-    "ROUND": _round,
-    "LINEST": _linest,
-    "MUNIT": _munit,
+_SPECIAL: dict[str, tuple[range, Callable[..., Expr]]] = {
+    "INDEX": (range(2, 4), _index),
+    "HSTACK": (range(1, 255), _hstack),
+    "ROUND": (range(2, 3), _round),
+    "LINEST": (range(1, 5), _linest),
+    "MUNIT": (range(1, 2), _munit),
+    "ROW": (range(1, 2), _row),
 }
-# Each with its number of arguments.
-_PLAIN: dict[str, tuple[int, Callable[..., Expr]]] = {
+# Each with its number of arguments, if that is fixed.
+_PLAIN: dict[str, tuple[int | None, Callable[..., Expr]]] = {
     "+": (2, operator.add),
     "-": (2, operator.sub),
     "*": (2, operator.mul),
     "/": (2, operator.truediv),
     "^": (2, operator.pow),
-    "<": (2, operator.lt),
-    ">": (2, operator.gt),
+    **{sign: (2, operation) for sign, operation in COMPARISONS.items()},
     "NEGATE": (1, operator.neg),
     "MMULT": (2, operator.matmul),
     "TRANSPOSE": (1, TRANSPOSE),
@@ -179,47 +162,66 @@ _PLAIN: dict[str, tuple[int, Callable[..., Expr]]] = {
     "LOG": (1, _log10),
     "LOG10": (1, _log10),
     "POWER": (2, operator.pow),
+    "SIN": (1, f.sin),
+    "COS": (1, f.cos),
+    "ATAN": (1, f.arctan),
+    "SIGN": (1, f.sign),
+    "INT": (1, f.floor),
     "IF": (3, f.where),
+    "IFERROR": (2, f.if_error),
+    "NA": (0, f.not_available),
+    "SMALL": (2, distributions.kth_smallest),
+    "TINV": (2, distributions.t_quantile),
+    "NORMSINV": (1, distributions.normal_quantile),
+    "NORMSDIST": (1, distributions.normal_share),
+    "BETADIST": (3, distributions.beta_share),
     "SUM": (1, f.total),
     "SUMSQ": (1, f.sum_of_squares),
     "SUMPRODUCT": (2, f.dot),
     "AVERAGE": (1, f.mean),
     "COUNT": (1, f.count),
     "ROWS": (1, f.row_count),
-    "MAX": (0, f.largest),
-    "MIN": (0, f.smallest),
+    "MAX": (None, f.largest),
+    "MIN": (None, f.smallest),
 }
 
 
-def translate(term: Term) -> Expr:
+def translate(term: Node) -> Expr:
     """Raises Unsupported for our own limits, and ShapeError where no spreadsheet could calculate it."""
     if isinstance(term, Constant):
-        return _literal(term.values)
-    if isinstance(term, Ref):
-        if term.area.height * term.area.width > LARGEST_RANGE:
-            raise Unsupported(term.area.cells())
-        return Range(term.area)
-    if not isinstance(term, Call):
+        return (
+            Words(term.text)
+            if term.values.size == 1 and np.isnan(term.values.item())
+            else _literal(term.values)
+        )
+    if isinstance(term, Unknown):
         raise Unsupported(term.text[:60])
-    if term.name in _SPECIAL and term.arguments and (term.name != "ROUND" or len(term.arguments) == 2):
-        return _SPECIAL[term.name](*term.arguments[: 1 if term.name == "MUNIT" else None])
-    count, build = _PLAIN.get(term.name, (-1, Range))
-    if not term.arguments or count not in (0, len(term.arguments)):
-        raise Unsupported(term.name)
-    expr = build(*map(translate, term.arguments))
-    if expr.shape[0] * expr.shape[1] > 5 * LARGEST_RANGE:
-        raise Unsupported(term.name)
+    expr = term if isinstance(term, Cells) else _called(term)
+    if expr.shape[0] * expr.shape[1] > LARGEST_RANGE:
+        raise Unsupported(f"{expr.shape[0]} × {expr.shape[1]}")
     return expr
 
 
-def shape_of(term: Term) -> Shape | None:
+def _called(call: Call) -> Expr:
+    if call.name in _SPECIAL:
+        counts, build = _SPECIAL[call.name]
+        if len(call.arguments) in counts:
+            return build(*call.arguments)
+    elif call.name in _PLAIN:
+        count, build = _PLAIN[call.name]
+        if len(call.arguments) == count or (count is None and call.arguments):
+            return build(*map(translate, call.arguments))
+    raise Unsupported(call.name)
+
+
+def shape_of(term: Node) -> Shape | None:
     try:
         return translate(term).shape
     except (ShapeError, Unsupported):
         return None
 
 
-def misfits(term: Term) -> list[Call]:
+def misfits(term: Node) -> list[Call]:
     """The innermost calls whose arguments have shapes that do not fit."""
     if not isinstance(term, Call):
         return []

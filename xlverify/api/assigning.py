@@ -5,28 +5,29 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from xlverify.api.building import load, remarks_on
-from xlverify.api.calculating import Heading, calculate, write_workbook
-from xlverify.api.destination import digest, file_stem, scratch_in
+from xlverify.api.calculating import Draft, Heading, blueprint, write_workbook
+from xlverify.api.destination import digest, scratch_in
 from xlverify.api.publishing import earlier_assignment, manifest_for, publish
 from xlverify.api.workers import results_of
-from xlverify.checks.examination import numbers
-from xlverify.checks.verification import verdict_of
+from xlverify.checks.verification import numbers, verdict_of
 from xlverify.classroom.exercise import Exercise, Handout
 from xlverify.classroom.roster import students_of
 from xlverify.classroom.variants import Variants
-from xlverify.design.observations import Observations, cell_text
+from xlverify.design.observations import Observations
 from xlverify.design.recipe import Recipe
-from xlverify.design.settings import Settings, engine_names, flag, whole_number
+from xlverify.design.settings import Settings
+from xlverify.engines import engine_names
 from xlverify.lessons.catalogue import LESSONS, unknown_lesson
 from xlverify.models.descent.model import choose_rate
-from xlverify.text import language, say, speaking
+from xlverify.text import say, speaking
 from xlverify.text.errors import InputError
 from xlverify.text.findings import EXIT_CODES, Finding, Verdict, worst
+from xlverify.text.names import cell_text, file_stem
+from xlverify.text.options import flag, whole_number
 
 MOST_ROWS, DEFAULT_ROWS = 200, 30
 
@@ -125,12 +126,10 @@ def assign(
             cell_text(title or ""),
             cell_text(introduction or ("" if variants.is_sample else say("classroom.simulated")), 2000),
         )
-        entries = json.dumps(recipe.as_json())
-        identity = digest(
-            repr((entries, int(seed), lang, heading)).replace(", assignment=''", "").encode()
-            + table.X.tobytes()
-            + table.y.tobytes()
-        )
+        source = repr((json.dumps(recipe.as_json()), int(seed), lang))[:-1]
+        # Spelt as in format 1, so that a late student can join an assignment of any age.
+        source += f", Heading(title={heading.title!r}, introduction={heading.introduction!r}))"
+        identity = digest(source.encode() + table.X.tobytes() + table.y.tobytes())
         names = [
             f"{kind}/{file_stem(student.id)}.xlsx" for student in students for kind in ("handout", "key")
         ]
@@ -140,7 +139,7 @@ def assign(
         tables = [variants.of(student.id, given.get(student.id)) for student in students]
         with scratch_in(folder) as scratch:
             jobs = [
-                (entries, heading._replace(assignment=identity), student.id, own, scratch, engines)
+                (recipe, heading._replace(assignment=identity), student.id, own, scratch, engines)
                 for student, own in zip(students, tables, strict=True)
             ]
             made = [
@@ -173,26 +172,17 @@ def _recipe(table: Observations, settings: Settings, rows: int | None) -> Recipe
     return recipe
 
 
-@cache
-def _models(entries: str, lang: str) -> tuple[Handout, Exercise]:
-    recipe = Recipe.from_json(json.loads(entries))
-    return Handout(recipe), Exercise(recipe)
-
-
 def write_variant(
-    entries: str, heading: Heading, student: str, table: Observations, folder: Path, engines: list[str]
+    recipe: Recipe, heading: Heading, student: str, table: Observations, folder: Path, engines: list[str]
 ) -> Variant:
-    handout, key = _models(entries, language())
-    paths = [folder / kind / f"{file_stem(student)}.xlsx" for kind in ("handout", "key")]
-    for model, path in zip((handout, key), paths, strict=True):
-        model.student.levels = {0: [student]}
+    handout, key = (folder / kind / f"{file_stem(student)}.xlsx" for kind in ("handout", "key"))
+    for path in (handout, key):
         path.parent.mkdir(exist_ok=True)
-    *_, finish_handout = calculate(handout, key.inputs(table), paths[0], heading)
-    finish_handout()
-    examination = write_workbook(key, table, paths[1], heading)
-    examination.run(paths[1], engines)
-    theta = numbers(examination.values["theta"]) if examination.values else None
+    labels = {"student_id": [student]}
+    model, examination = write_workbook(Exercise, recipe, table, key, heading, engines, labels)
+    Draft(blueprint(Handout, recipe, heading).skeleton, model.inputs(table), labels, handout).finish()
+    theta = numbers(examination.reading.values["theta"]) if examination.reading else None
     verdict = verdict_of(examination.findings, examination.runs)
     return Variant(
-        student, paths[0], paths[1], verdict, len(table.y), table.design.names, theta, examination.findings
+        student, handout, key, verdict, len(table.y), table.design.names, theta, examination.findings
     )

@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from xlverify.api.calculating import Heading, write_workbook
-from xlverify.api.destination import claim, file_stem
+from xlverify.api.destination import claim
+from xlverify.api.reporting import COMPANIONS, write_reports
 from xlverify.checks.verification import Verification
-from xlverify.design.observations import Observations, Selection, cell_text
-from xlverify.design.settings import Settings, engine_names, listed
+from xlverify.design.observations import Observations, Selection
+from xlverify.design.settings import Settings
+from xlverify.engines import engine_names
 from xlverify.models import model_for
 from xlverify.report.content import conclude
-from xlverify.report.pages import COMPANIONS, write_reports
 from xlverify.tables.reading import read_table
 from xlverify.text import say, speaking
 from xlverify.text.errors import InputError
 from xlverify.text.figures import some_of
 from xlverify.text.findings import Finding
+from xlverify.text.names import cell_text, file_stem
+from xlverify.text.options import as_list
 
 READING_OPTIONS = ("sheet", "encoding", "decimal", "date_order", "header", "keep_rows", "drop_rows")
 
@@ -55,7 +58,8 @@ def build(
         observations, settings = load(
             data, options | {"y": y, "x": x, "predict": predict, "categorical": categorical}
         )
-        model = model_for(settings).for_data(observations, settings)
+        kind = model_for(settings)
+        recipe = kind.recipe_for(observations, settings)
         is_file = isinstance(data, str | os.PathLike) and data != "-"
         stem = file_stem(name or "-".join([Path(data).stem if is_file else "data", *settings.file_tags]))
         source = Path(data).resolve() if is_file else _digest(observations)
@@ -66,12 +70,11 @@ def build(
         with claim(Path(out), stem, identity, (".xlsx", *COMPANIONS)) as destination:
             path = destination.staged(destination.path(".xlsx"))
             heading = Heading(cell_text(title or ""), cell_text(introduction, 2000))
-            examination = write_workbook(model, observations, path, heading)
-            examination.run(path, engines)
+            model, examination = write_workbook(kind, recipe, observations, path, heading, engines)
             remarks = remarks_on(observations)
             if destination.stem != stem:
                 remarks.append(Finding("renamed", say("files.renamed", taken=stem, used=destination.stem)))
-            verification = conclude(examination, path, remarks, observations.source)
+            verification = conclude(model, examination, path, remarks, observations.source)
             verification = replace(
                 verification, workbook=destination.path(".xlsx"), left_out=observations.left_out
             )
@@ -88,8 +91,8 @@ def load(data: Any, options: Mapping[str, Any]) -> tuple[Observations, Settings]
     if y is not None and not isinstance(y, str | int):
         data, y = _with_target(data, y)
     rows = predict.to_numpy() if hasattr(predict, "columns") else predict
-    names = [[str(each) for each in listed(given)] for given in (x, categorical)]
-    selection = Selection(None if y is None else str(y), names[0], names[1], listed(rows))
+    names = [[str(each) for each in as_list(given)] for given in (x, categorical)]
+    selection = Selection(None if y is None else str(y), names[0], names[1], as_list(rows))
     reading = {key: options[key] for key in READING_OPTIONS if key in options}
     table = read_table(data, **reading, expected_names=[selection.y or "y", *selection.x])
     observations = model.observe(table, selection, settings)

@@ -9,10 +9,11 @@ from typing import Any
 from xlverify.api.destination import claim
 from xlverify.api.workers import results_of
 from xlverify.checks.verification import Verification
-from xlverify.design.settings import engine_names, listed
+from xlverify.engines import engine_names
 from xlverify.lessons.catalogue import LESSONS, unknown_lesson
 from xlverify.text import say, speaking
 from xlverify.text.findings import EXIT_CODES, worst
+from xlverify.text.options import as_list
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def demo(
 ) -> Demo:
     """Build the named lessons, or all of them, with an index.html."""
     with speaking(lang):
-        names = list(dict.fromkeys(map(_known, listed(lessons)))) or list(LESSONS)
+        names = list(dict.fromkeys(map(_known, as_list(lessons)))) or list(LESSONS)
         common = {"out": out, "lang": lang, "engine": engine_names(engine)}
         jobs = [(name, index, common) for name in names for index in range(len(LESSONS[name].runs))]
         results: dict[str, list[Verification]] = {name: [] for name in names}
@@ -81,7 +82,7 @@ def build_run(name: str, index: int, common: dict[str, Any]) -> Verification:
 
 def _picture(lesson: ShownLesson) -> bytes:
     """The lesson's plot or, for several runs, one plot with the line that each found."""
-    from xlverify.api.pictures import start_drawing
+    from xlverify.api.reporting import start_drawing
 
     first = lesson.results[0]
     assert first.plot and first.html
@@ -100,7 +101,5 @@ def _write_index(lessons: Sequence[ShownLesson], out: Path, lang: str) -> Path:
 
     pictures = {lesson.name: _picture(lesson) for lesson in lessons if lesson.results[0].plot}
     with claim(out, "index", f"demo {lang}") as destination:
-        destination.staged(destination.html).write_bytes(
-            render("index.html.j2", lessons=lessons, pictures=pictures)
-        )
+        destination.write(destination.html, render("index.html.j2", lessons=lessons, pictures=pictures))
     return destination.html

@@ -18,16 +18,8 @@ from xlverify.text import reason_for, say
 from xlverify.text.errors import InputError
 
 _SEAL = re.compile(rb"<!-- xlverify ([0-9a-f ]+) -->\n\Z")
-_NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]+')
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 _ABANDONED_AFTER_SECONDS = 6 * 3600
-
-
-def file_stem(text: str) -> str:
-    """A name that every file system accepts."""
-    stem = _NOT_IN_NAMES.sub("_", text).encode()[:180].decode(errors="ignore").strip(" .") or "_"
-    return f"_{stem}" if _RESERVED_ON_WINDOWS.fullmatch(stem) else stem
 
 
 def digest(content: bytes) -> str:
@@ -49,7 +41,11 @@ class Destination:
         return self.folder / f"{self.stem}{ending}"
 
     def staged(self, path: Path) -> Path:
-        return self.scratch / path.name
+        return self.scratch / path.relative_to(self.folder)
+
+    def write(self, path: Path, content: bytes) -> None:
+        self.staged(path).parent.mkdir(exist_ok=True)
+        self.staged(path).write_bytes(content)
 
     def is_replaceable(self) -> bool:
         existing = _files(self._paths)

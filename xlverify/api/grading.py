@@ -14,11 +14,12 @@ from xlverify.classroom.grades import Gradebook
 from xlverify.classroom.manifest import NAME, Manifest
 from xlverify.classroom.marking import Marked, Unmarked
 from xlverify.classroom.register import Register
-from xlverify.classroom.results import write_results
+from xlverify.classroom.results import with_files
 from xlverify.classroom.submissions import submissions_in
-from xlverify.design.settings import engine_names, listed
+from xlverify.engines import engine_names
 from xlverify.text import say, speaking
 from xlverify.text.errors import InputError
+from xlverify.text.options import as_list
 
 _SECONDS_FOR_A_PROGRAM = 120
 
@@ -43,7 +44,7 @@ def grade(
         engines = engine_names(engine)
         if len(engines) > 1 or engines == ["saved"]:
             raise InputError(say("classroom.one_engine"))
-        files = submissions_in(listed(submissions))
+        files = submissions_in(as_list(submissions))
         try:
             entries, register = json.dumps(record.recipe), Register(record)
             exercise = marking.exercise_of(entries, lang)
@@ -66,7 +67,7 @@ def grade(
             Unmarked("", say("classroom.not_a_workbook", file=file.path.name)) for file in files[len(jobs) :]
         ]
         identity = repr(
-            (folder.resolve(), [Path(each).resolve() for each in listed(submissions)], lang, engines)
+            (folder.resolve(), [Path(each).resolve() for each in as_list(submissions)], lang, engines)
         )
         with claim(Path(out), "gradebook", identity, (".csv", "-feedback")) as destination:
             steps = {task.name: task.title for task in exercise.tasks}
@@ -78,7 +79,10 @@ def grade(
                 destination.html,
                 lang,
             )
-            return write_results(book, destination)
+            book, contents = with_files(book, destination.path("-feedback"))
+            for path, content in contents.items():
+                destination.write(path, content)
+            return book
 
 
 def _marked(

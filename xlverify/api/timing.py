@@ -11,8 +11,9 @@ import numpy as np
 
 from xlverify.algebra.bounds import Array
 from xlverify.api.destination import claim
+from xlverify.api.reporting import start_drawing
 from xlverify.checks.exhibits import Exhibit, Layer, Listing, Plot
-from xlverify.report.pages import write_page
+from xlverify.report.pages import render
 from xlverify.text import say, speaking
 from xlverify.text.figures import figure
 
@@ -75,11 +76,9 @@ def complexity(*, out: str | os.PathLike[str] = "output", lang: str = "en") -> C
             say("complexity.caution"),
         ]
         plots = [_plot(growing, [each for each in growths if each.growing == growing]) for growing in SHAPES]
-        write_page(
-            destination,
-            say("complexity.title"),
-            [Exhibit(say("complexity.measured"), paragraphs, [_table(growths)], plots)],
-        )
+        exhibits = [Exhibit(say("complexity.measured"), paragraphs, [_table(growths)], plots)]
+        context = {"title": say("complexity.title"), "exhibits": exhibits, "pictures": start_drawing(plots)()}
+        destination.write(destination.html, render("exhibits.html.j2", **context))
         return Complexity(growths, destination.html)
 
 

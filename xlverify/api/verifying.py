@@ -7,24 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from xlverify.api.destination import claim, file_stem
+from xlverify.api.calculating import examine
+from xlverify.api.destination import claim
+from xlverify.api.reporting import COMPANIONS, write_reports
 from xlverify.api.workers import WorkerLost, in_parallel
 from xlverify.checks.examination import Examination
-from xlverify.checks.structure import finding_at, locate, missing_formulas, stray_rows
-from xlverify.checks.verification import Verification, headline
+from xlverify.checks.sense import changed_headers, stray_rows
+from xlverify.checks.structure import finding_at, locate, missing_formulas
+from xlverify.checks.verification import Verification, headline, sha256
 from xlverify.classroom.exercise import Exercise
-from xlverify.design.recipe import Recipe
-from xlverify.design.settings import engine_names
+from xlverify.engines import engine_names
 from xlverify.models import model_for
-from xlverify.report.content import conclude, sha256
-from xlverify.report.pages import COMPANIONS, write_reports
+from xlverify.quantities.catalogue import CATALOGUE
+from xlverify.quantities.reference import NoReference
+from xlverify.report.content import conclude
 from xlverify.text import language, say, speaking
 from xlverify.text.errors import InputError
 from xlverify.text.findings import Finding
+from xlverify.text.names import file_stem
 from xlverify.workbook import record
+from xlverify.workbook.migration import migrated
 from xlverify.workbook.package import Package
 
-FOREIGN_SECONDS = 120
+HANDMADE_SECONDS = 120
 
 
 def verify(
@@ -47,9 +52,9 @@ def verify(
         if path.suffix.lower() in (".csv", ".tsv", ".txt"):
             raise InputError(say("files.is_a_table", file=path.name))
         package, ranges = Package(path), (x_range, y_range, theta_range)
-        entries = None if any(ranges) else record.read(package)
+        entries = None if any(ranges) else record.entries_in(package)
         if entries is None:
-            verification = _check_foreign_workbook(path, engines, ranges)
+            verification = _check_handmade(path, engines, ranges)
         else:
             verification = check_our_workbook(package, entries, engines)
         identity = repr((path.resolve(), lang, engines, ranges))
@@ -57,9 +62,9 @@ def verify(
             return write_reports(verification, destination, None)
 
 
-def _check_foreign_workbook(path: Path, engines: Sequence[str], ranges: Sequence[str | None]) -> Verification:
+def _check_handmade(path: Path, engines: Sequence[str], ranges: Sequence[str | None]) -> Verification:
     """In another process, since a stranger's file may calculate without end or bring the engine down."""
-    seconds = FOREIGN_SECONDS * len(engines)
+    seconds = HANDMADE_SECONDS * len(engines)
     (result,) = in_parallel(
         "xlverify.handmade.inspection:inspect", [(path, engines, ranges)], seconds, untrusted=True
     )
@@ -76,29 +81,41 @@ def _check_foreign_workbook(path: Path, engines: Sequence[str], ranges: Sequence
 
 def check_our_workbook(package: Package, entries: Mapping[str, Any], engines: Sequence[str]) -> Verification:
     try:
-        recipe = Recipe.from_json(entries)
-        model = (Exercise if "exercise" in recipe.plan else model_for(recipe.settings))(recipe)
-    except (LookupError, TypeError, ValueError):
+        kept = migrated(package, entries, CATALOGUE) if entries["format"] == 1 else record.parsed(entries)
+        # Today's model only explains the steps in the report. The checks go by the record alone.
+        model = (Exercise if "exercise" in kept.recipe.plan else model_for(kept.recipe.settings))(kept.recipe)
+    except (LookupError, TypeError, ValueError, AttributeError):
         raise record.damaged(package) from None
-    areas, findings = locate(model.derivation, package)
-    examination = Examination(model, areas, {})
+    areas, findings = locate(kept, package)
+    examination = Examination(kept, areas, {}, {})
+    examination.findings += findings
     if not findings:
-        findings += stray_rows(package, areas)
-        findings += missing_formulas(model.derivation, package, areas)
-        examination.inputs = {
-            name: package.stored(areas[name]).codes(block.levels)
-            for name, block in model.derivation.blocks.items()
-            if block.role == "input"
-        }
-        examination.run(package.path, engines)
-    if examination.values and examination.values["inputs_changed"].item() == 1:
+        try:
+            _examine_edited(examination, package, engines)
+        except (LookupError, NoReference):
+            raise record.damaged(package) from None
+    remarks = [Finding("manual-calculation", say("checks.manual"))] if package.calculates_by_hand else []
+    if kept.is_migrated:
+        remarks.append(Finding("old-format", say("report.own_formulas")))
+    return conclude(model, examination, package.path, remarks, package.path.name)
+
+
+def _examine_edited(examination: Examination, package: Package, engines: Sequence[str]) -> None:
+    kept, areas, findings = examination.record, examination.areas, examination.findings
+    findings += stray_rows(package, areas)
+    findings += changed_headers(kept, package, areas)
+    findings += missing_formulas(kept, package, areas)
+    examination.inputs = {
+        name: package.stored(areas[name]).codes(block.levels)
+        for name, block in kept.blocks.items()
+        if block.role == "input"
+    }
+    examine(examination, package.path, engines)
+    if examination.reading is None:
+        return
+    values = examination.reading.values
+    if values["inputs_changed"].item() == 1:
         findings.append(Finding("data-changed", say("checks.data_changed")))
-    if examination.values and examination.reference:
-        kept = package.stored(areas["theta"]).numbers
-        if (np.abs(kept - examination.values["theta"]).ravel() > 1e-3 * examination.reference.scale).any():
-            findings.append(
-                finding_at(areas["theta"], "stale-value", say("checks.stale"), "theta", "verified")
-            )
-    if package.calculates_by_hand:
-        findings.append(Finding("manual-calculation", say("checks.manual")))
-    return conclude(examination, package.path, findings, package.path.name)
+    gaps = np.abs(package.stored(areas["theta"]).numbers - values["theta"]).ravel()
+    if examination.references and (gaps > 1e-3 * examination.references[""].scale).any():
+        findings.append(finding_at(areas["theta"], "stale-value", say("checks.stale"), "theta", "verified"))

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from xlverify.api.process import tune_for_many_cells
 from xlverify.text import language, say, speaking
-from xlverify.text.errors import InputError
+from xlverify.text.errors import EngineError, InputError
 
 Result = TypeVar("Result")
 
@@ -26,10 +26,11 @@ _MOST_WORKERS = 8
 _UNTRUSTED_BYTES = 4 * 2**30
 
 
-class WorkerLost(Exception):
+class WorkerLost(EngineError):
     """The job ran out of time, or its process died."""
 
     def __init__(self, timed_out: bool) -> None:
+        super().__init__(say("cli.lost"))
         self.timed_out = timed_out
 
 
@@ -88,7 +89,7 @@ _is_worker = False
 
 @contextlib.contextmanager
 def standing_by(*preload: str) -> Iterator[None]:
-    """Start a worker now, so that it is ready when `assistant` asks for one."""
+    """Start a worker now, so that it is ready when `delegating` asks for one."""
     global _standing_by
     _standing_by = worker = Worker(*preload) if has_spare_core() else None
     try:
@@ -104,10 +105,16 @@ def ready_worker() -> Worker | None:
 
 
 @contextlib.contextmanager
-def assistant() -> Iterator[Worker]:
-    ready = ready_worker()
-    with contextlib.nullcontext(ready) if ready else contextlib.closing(Worker()) as worker:
-        yield worker
+def delegating() -> Iterator[Callable[..., Callable[[], Any]] | None]:
+    """A function that starts a job on a spare core, if there is one, and gives back one to wait with."""
+    with contextlib.ExitStack() as stack:
+
+        def delegate(function: Callable[..., Any] | str, *arguments: Any) -> Callable[[], Any]:
+            worker = ready_worker() or stack.enter_context(contextlib.closing(Worker()))
+            worker.start(function, *arguments)
+            return worker.result
+
+        yield delegate if has_spare_core() else None
 
 
 def has_spare_core() -> bool:

@@ -1,31 +1,33 @@
-"""Hold an engine's result for one step against numpy's, calculated from the engine's own inputs."""
+"""The first check: hold each step against numpy's, calculated from the engine's own values of its inputs."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, region
 from xlverify.algebra.bounds import SAFETY, Array, Bounded
 from xlverify.algebra.expr import Cells, Expr, Reader
+from xlverify.algebra.matrices import Values, region
 from xlverify.checks.verification import Outcome
 from xlverify.engines.protocol import FIFTEEN_DIGITS
-from xlverify.workbook.derivation import Derivation, Values
+from xlverify.workbook.blocks import Block
 
 # Numbers this small lose digits to underflow, or are flushed to zero.
 _UNDERFLOW = 1e-290
 
 
-def check_steps(derivation: Derivation, values: Values, precision: float) -> dict[str, Outcome]:
+def check_steps(blocks: Mapping[str, Block], values: Values, precision: float) -> dict[str, Outcome]:
     def read(cells: Cells) -> Bounded:
         source = region(cells)
-        value = values[source.block.name][source.window]
-        if not precision or source.block.levels:
+        value = values[source.matrix.name][source.window]
+        if not precision or blocks[source.matrix.name].levels:
             return Bounded(value)
         return Bounded(value, precision * np.abs(value))
 
     with np.errstate(all="ignore"):
         return {
             name: _check_block(block, values[name], read, precision)
-            for name, block in derivation.blocks.items()
-            if not block.is_given and block.role != "message"
+            for name, block in blocks.items()
+            if block.holds_results
         }
 
 
@@ -34,7 +36,7 @@ def _check_block(block: Block, found: Array, read: Reader, precision: float) -> 
     if block.constants is not None:
         wanted = np.where(np.isnan(block.constants), found, block.constants)
         if not np.allclose(found, wanted, rtol=2 * FIFTEEN_DIGITS, atol=0, equal_nan=True):
-            outcomes.append(compare(found, Bounded(wanted), FIFTEEN_DIGITS))
+            outcomes.append(_compare(found, Bounded(wanted), FIFTEEN_DIGITS))
     for cells, expr in block.parts:
         outcome = check_formula(expr, found[cells.window], read, precision)
         outcomes.append(outcome._replace(cell=(cells.row + outcome.cell[0], cells.column + outcome.cell[1])))
@@ -46,8 +48,15 @@ def _check_block(block: Block, found: Array, read: Reader, precision: float) -> 
 
 
 def check_formula(expr: Expr, found: Array, read: Reader, precision: float) -> Outcome:
+    """Where the formula's cells are fewer or more than its result's, on those that both cover."""
     expected = expr.evaluate(read)
-    outcome = compare(found, expected, precision)
+    if expr.shape != found.shape:
+        common = tuple(slice(min(pair)) for pair in zip(expr.shape, found.shape, strict=True))
+        expected, found = (
+            Bounded(expected.value[common], expected.spread[common], expected.fragile),
+            found[common],
+        )
+    outcome = _compare(found, expected, precision)
     if outcome.status == "differs" or np.isnan(found).all():
         # Engines differ over text and errors in a range, so such a step proves nothing either way.
         sources = [node for node in expr.nodes() if isinstance(node, Cells)]
@@ -56,7 +65,7 @@ def check_formula(expr: Expr, found: Array, read: Reader, precision: float) -> O
     return outcome
 
 
-def compare(found: Array, expected: Bounded, precision: float) -> Outcome:
+def _compare(found: Array, expected: Bounded, precision: float) -> Outcome:
     wanted = np.broadcast_to(expected.value, found.shape)
     error = np.abs(found - wanted)
     allowed = SAFETY * expected.error + 2 * precision * np.abs(wanted) + _UNDERFLOW

@@ -1,127 +1,115 @@
-"""The three checks of one of our workbooks: each step, the answer, and liveness."""
+"""The three checks of one of our workbooks: each step, each result, and liveness."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from xlverify import engines
-from xlverify.algebra.bounds import Array
-from xlverify.api import workers
+from xlverify.algebra.matrices import Values
 from xlverify.checks import liveness
-from xlverify.checks.causes import (
-    broken_messages,
-    frozen_message,
-    unusable_inputs,
-    unusable_settings,
-)
+from xlverify.checks.causes import broken_messages, unusable_inputs, unusable_settings, wrong_steps
 from xlverify.checks.reading import Reading, is_same
-from xlverify.checks.verification import EngineRun, Numbers
-from xlverify.engines.protocol import Calculation, EngineError
-from xlverify.models.shared.model import Model
+from xlverify.checks.results import Results, references_for
+from xlverify.checks.sense import failed_live_checks, periods_out_of_order, swapped_numbers
+from xlverify.checks.verification import EngineRun, Outcome, numbers
+from xlverify.engines.protocol import Calculation
 from xlverify.quantities.reference import Reference
-from xlverify.text import say
-from xlverify.text.errors import InputError
+from xlverify.text.errors import EngineError, InputError
 from xlverify.text.findings import Finding
-from xlverify.workbook.derivation import Values
 from xlverify.workbook.formulas import Areas
+from xlverify.workbook.record import Record
 
+# Starts a function with its arguments in another process, and gives back a function that waits for it.
+Delegate = Callable[..., Callable[[], Any]]
 # Below this, a second process takes longer to start than the liveness check does.
 _CELLS_FOR_TWO_CORES = 150_000
-
-
-def numbers(values: Array) -> Numbers:
-    return tuple(value if np.isfinite(value) else None for value in values.ravel().tolist())
-
-
-def with_liveness(names: Sequence[str]) -> list[str]:
-    """Stored values cannot follow an edit, so on their own they are joined by the default engine."""
-    return list(dict.fromkeys([*names, "ironcalc"] if set(names) <= {"saved"} else names))
 
 
 class Examination:
     """Collects what the engines make of one file."""
 
     def __init__(
-        self, model: Model, areas: Areas, inputs: Values, reference: Reference | None = None
+        self, record: Record, areas: Areas, inputs: Values, references: Mapping[str, Reference]
     ) -> None:
-        self.model, self.areas, self.inputs, self.reference = model, areas, inputs, reference
+        """`references` are those for `inputs`, if they are known already."""
+        self.record, self.areas, self.inputs, self.references = record, areas, inputs, references
         self.runs: list[EngineRun] = []
         self.findings: list[Finding] = []
-        # Every block's numbers, from the first engine that ran.
-        self.values: Values | None = None
-        self.equation: str | None = None
-        self._blocks = model.derivation.blocks
+        # From the first engine that ran.
+        self.reading: Reading | None = None
 
-    def run(self, path: Path, engine_names: Sequence[str]) -> None:
+    def run(self, path: Path, engine_names: Sequence[str], delegate: Delegate | None = None) -> None:
         is_large = sum(area.height * area.width for area in self.areas.values()) > _CELLS_FOR_TWO_CORES
-        for name in with_liveness(engine_names):
+        # Stored values cannot follow an edit, so on their own they are joined by the default engine.
+        for name in dict.fromkeys(
+            [*engine_names, "ironcalc"] if set(engine_names) == {"saved"} else engine_names
+        ):
             self.runs.append(EngineRun(name))
             try:
-                if is_large and name != "saved" and workers.has_spare_core():
-                    self._run_on_two_cores(name, path)
-                else:
-                    self._run_in_turn(name, path)
+                self._run(name, path, delegate if is_large and name != "saved" else None)
             except EngineError as error:
                 self.findings.append(Finding("engine-unavailable", str(error), "unchecked"))
-            except workers.WorkerLost:
-                self.findings.append(Finding("engine-unavailable", say("cli.lost"), "unchecked"))
+        if self.reading:
+            self.findings += failed_live_checks(self.reading, self.findings)
 
-    def _run_in_turn(self, engine: str, path: Path) -> None:
-        edits = liveness.nudged_inputs(self.model, self.areas, self.inputs)
-        calculations = engines.load(engine)(path, [{}, edits])
-        equation = self._as_delivered(next(calculations))
-        for calculation in calculations:
-            self._after_edits(liveness.after_edits(self.model, self.areas, edits, calculation), equation)
-
-    def _run_on_two_cores(self, engine: str, path: Path) -> None:
-        with workers.assistant() as assistant:
-            assistant.start(liveness.on_its_own, self.model, self.areas, self.inputs, engine, path)
+    def _run(self, engine: str, path: Path, delegate: Delegate | None) -> None:
+        if delegate:
+            wait = delegate(liveness.on_its_own, self.record, self.areas, self.inputs, engine, path)
             calculations = engines.load(engine)(path, [{}])
-            equation = self._as_delivered(next(calculations))
-            self._after_edits(assistant.result(), equation)
+            self._as_delivered(next(calculations))
+            self._after_edits(wait())
+            return
+        edits = liveness.nudged_inputs(self.record, self.areas, self.inputs)
+        calculations = engines.load(engine)(path, [{}, edits])
+        self._as_delivered(next(calculations))
+        for calculation in calculations:
+            self._after_edits(liveness.after_edits(self.record, self.areas, edits, calculation))
 
-    def _as_delivered(self, calculation: Calculation) -> tuple[str | None, float]:
-        derivation, reading = self.model.derivation, Reading(self.model.derivation, self.areas, calculation)
-        grids, values = reading.grids, reading.values
-        self.values, self.equation = self.values or values, self.equation or reading.equation[0]
-        faults = list(unusable_inputs(derivation, grids, values, self.areas))
-        reference = None if faults else self._reference(values)
-        if reference and np.isfinite(values["theta"]).all():
-            faults += broken_messages(derivation, grids, self.areas)
-        if reference or not faults:
-            faults += reading.wrong_steps(is_live=False)
-        self.findings += faults or self._judged(values, reference)
-        self.findings += unusable_settings(derivation, grids, values, self.areas)
-        digits = reference.fewest_digits(values["theta"]) if reference else None
-        theta = numbers(values["theta"])
-        self.runs[-1] = EngineRun(self.runs[-1].engine, calculation.program, theta, digits, reading.outcomes)
-        return reading.equation
+    def _as_delivered(self, calculation: Calculation) -> None:
+        reading = Reading(self.record, self.areas, calculation)
+        self.reading, theta = self.reading or reading, reading.values["theta"]
+        run = EngineRun(self.runs[-1].engine, calculation.program, numbers(theta), outcomes=reading.outcomes)
+        faults = list(unusable_inputs(reading))
+        if not faults and self._find_references(reading):
+            run = replace(run, digits=self.references[""].goal.fewest_digits(theta))
+            faults += broken_messages(reading) if np.isfinite(theta).all() else []
+        elif faults:
+            self.references = {}
+        if self.references or not faults:
+            faults += wrong_steps(reading, is_live=False)
+        settings = list(unusable_settings(reading))
+        if self.references and not faults and all(each.verdict == "verified" for each in settings):
+            results = Results(reading, self.references)
+            faults = results.findings()
+            # A step that agrees with its own wrong formula is still wrong.
+            blamed = {
+                str(each.step): Outcome("differs")
+                for each in faults
+                if each.verdict == "mismatch" and each.step in run.outcomes
+            }
+            run = replace(run, outcomes={**run.outcomes, **blamed})
+            run = replace(run, results=results.digits, other_digits=results.accuracy.others)
+        self.findings += [*faults, *settings, *periods_out_of_order(reading), *swapped_numbers(reading)]
+        self.runs[-1] = run
 
-    def _judged(self, values: Values, reference: Reference | None) -> list[Finding]:
-        findings = self.model.judge(values, reference) if reference else []
-        # One engine's remark on the route is enough.
-        remarked = {each.code for each in self.findings if each.verdict == "verified"}
-        findings = [each for each in findings if each.code not in remarked]
-        is_sound = reference and all(finding.verdict == "verified" for finding in findings)
-        return findings + self.model.judge_predictions(values) if is_sound else findings
-
-    def _after_edits(self, live: liveness.Liveness, equation: tuple[str | None, float]) -> None:
-        known = {finding.step for finding in self.findings if finding.verdict == "mismatch"}
-        self.findings += [finding for finding in live.findings if finding.step not in known]
-        has_moved = abs(live.equation[1] - equation[1]) > 1e-4 * abs(equation[1])
-        if has_moved and live.equation[0] == equation[0] and not known:
-            self.findings.append(frozen_message("equation", self.areas))
-        self.runs[-1] = replace(self.runs[-1], live_outcomes=live.outcomes)
-
-    def _reference(self, values: Values) -> Reference | None:
+    def _find_references(self, reading: Reading) -> bool:
         """From the file's own digits of the inputs, unless formulas in them gave the engine others."""
-        essential = [name for name, block in self._blocks.items() if block.is_essential]
-        if not all(is_same(values[name], self.inputs[name]) for name in essential):
-            self.inputs, self.reference = {name: values[name] for name in self.inputs}, None
+        if not all(is_same(reading.values[name], given) for name, given in self.inputs.items()):
+            self.inputs, self.references = {name: reading.values[name] for name in self.inputs}, {}
         try:
-            self.reference = self.reference or self.model.full_reference(self.inputs)
+            self.references = self.references or references_for(self.record, self.inputs)
         except InputError as error:
             self.findings.append(Finding("no-answer", str(error), "unreliable", step="theta"))
-        return self.reference
+        return bool(self.references)
+
+    def _after_edits(self, live: liveness.Liveness) -> None:
+        known = {finding.step for finding in self.findings if finding.verdict == "mismatch"}
+        self.findings += [
+            each
+            for each in live.findings
+            if each.step not in known and not (known and each.step == "equation")
+        ]
+        self.runs[-1] = replace(self.runs[-1], live_outcomes=live.outcomes)

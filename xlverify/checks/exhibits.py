@@ -6,10 +6,6 @@ from typing import Literal, NamedTuple
 
 from xlverify.algebra.bounds import Array
 
-# From Okabe and Ito's palette, which readers with any colour vision can tell apart.
-DATA_COLOUR, MARK_COLOUR = "#0072B2", "#222222"
-COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#0072B2")
-
 # A band has two columns of y. A rule is a level line across the plot, and a guide a faint curve.
 # An upright is a vertical rule. "zero" is the curve on which y, over the grid of points x, is zero.
 LayerStyle = Literal[

@@ -1,15 +1,16 @@
-"""Every block of a calculated workbook, with each step checked."""
+"""Every block of a calculated workbook."""
+
+from functools import cached_property
 
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.checks.causes import wrong_step
 from xlverify.checks.compare import check_steps
+from xlverify.checks.verification import Outcome
 from xlverify.engines.protocol import Calculation
-from xlverify.text.findings import Finding
 from xlverify.workbook.area import Grid
-from xlverify.workbook.derivation import Derivation
 from xlverify.workbook.formulas import Areas
+from xlverify.workbook.record import Record
 
 # Differences that a save with 15 digits leaves in the inputs.
 _SAME_INPUT = 1e-14
@@ -22,28 +23,28 @@ def is_same(first: Array, second: Array) -> bool:
 
 
 class Reading:
-    def __init__(self, derivation: Derivation, areas: Areas, calculation: Calculation) -> None:
-        self._blocks, self._areas, self._program = derivation.blocks, areas, calculation.program
-        self.grids: dict[str, Grid] = {}
-        for name, block in derivation.blocks.items():
+    def __init__(self, record: Record, areas: Areas, calculation: Calculation) -> None:
+        self.record, self.blocks, self.areas = record, record.blocks, areas
+        self.program, self.precision = calculation.program, calculation.precision
+        self.grids = {
+            name: calculation.read(areas[name])
+            for name, block in self.blocks.items()
+            if block.role != "spare" and not block.encloses
+        }
+        for name, block in self.blocks.items():
             if block.encloses:
                 inner = self.grids[block.encloses.name].numbers
-                ones = [calculation.read(areas[name]._replace(width=1)).numbers] * (
-                    block.shape[1] - inner.shape[1]
-                )
-                self.grids[name] = Grid(np.hstack([*ones, inner]))
-            elif not block.watches:
-                self.grids[name] = calculation.read(areas[name])
-        self.values = {name: grid.codes(self._blocks[name].levels) for name, grid in self.grids.items()}
-        self.outcomes = check_steps(derivation, self.values, calculation.precision)
+                own = calculation.read(areas[name]._replace(width=1)).numbers[
+                    :, : block.shape[1] - inner.shape[1]
+                ]
+                self.grids[name] = Grid(np.hstack([own, inner]))
+        self.values = {name: grid.codes(self.blocks[name].levels) for name, grid in self.grids.items()}
 
-    @property
-    def equation(self) -> tuple[str | None, float]:
-        return self.grids["equation"].texts.get((0, 0)), float(self.values["theta"][0, 0])
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        return check_steps(self.blocks, self.values, self.precision)
 
-    def wrong_steps(self, *, is_live: bool) -> list[Finding]:
-        return [
-            wrong_step(self._blocks[name], outcome, self.grids[name], self._areas, self._program, is_live)
-            for name, outcome in self.outcomes.items()
-            if outcome.status == "differs"
-        ]
+    @cached_property
+    def messages(self) -> dict[str, str]:
+        names = [name for name, block in self.blocks.items() if block.role == "message"]
+        return {name: self.grids[name].texts.get((0, 0), "") for name in names}

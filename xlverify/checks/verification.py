@@ -1,18 +1,31 @@
 """The one result. The HTML, the Markdown, the JSON and the exit code are all read off it."""
 
+import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from xlverify.algebra.bounds import Array
 from xlverify.checks.exhibits import Exhibit, Listing, Plot
-from xlverify.text import say, speaking
+from xlverify.text import say
 from xlverify.text.findings import EXIT_CODES, Finding, Verdict, worst
 
 # refused: the engine declined a nearly singular inverse. unbounded: rounding could explain any
 # value. skipped: the step's inputs are not numbers. Only the first status is a pass.
 Status = Literal["agrees", "differs", "refused", "unbounded", "skipped"]
 Numbers = tuple[float | None, ...]
+
+
+def numbers(values: Array) -> Numbers:
+    return tuple(value if math.isfinite(value) else None for value in values.ravel().tolist())
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Outcome(NamedTuple):
@@ -35,6 +48,9 @@ class EngineRun:
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)
     # The same checks after the inputs were changed, or None if they could not be.
     live_outcomes: Mapping[str, Outcome] | None = None
+    # The correct digits of each block that is in the catalogue, and the fewest of any result but θ.
+    results: Mapping[str, float] = field(default_factory=dict)
+    other_digits: float | None = None
 
     @property
     def agreeing(self) -> int:
@@ -130,10 +146,13 @@ class Verification:
         return f"<Verification {self.verdict}: {self.workbook.name}, theta={self.theta}>"
 
     def _repr_html_(self) -> str:
-        from xlverify.report.pages import notebook_view
-
-        with speaking(self.language):
-            return notebook_view(self)
+        """The whole report in a frame, so that its style stays out of the notebook's."""
+        page = (
+            self.html.read_text(encoding="utf-8")
+            if self.html and self.html.exists()
+            else escape(self.headline)
+        )
+        return f'<iframe srcdoc="{escape(page)}" style="width:100%;height:640px;border:0" sandbox></iframe>'
 
 
 def verdict_of(findings: Sequence[Finding], runs: Sequence[EngineRun]) -> Verdict:
@@ -148,7 +167,8 @@ def headline(findings: Sequence[Finding], runs: Sequence[EngineRun]) -> str:
     verdict = verdict_of(findings, runs)
     programs = ", ".join(run.program for run in runs if run.program)
     digits = min((run.digits for run in runs if run.digits is not None), default=0)
-    return say(f"checks.headline.{verdict}", programs=programs, digits=int(digits))
+    others = min((run.other_digits for run in runs if run.other_digits is not None), default=0)
+    return say(f"checks.headline.{verdict}", programs=programs, digits=int(digits), others=int(others))
 
 
 def worst_first(findings: Sequence[Finding]) -> list[Finding]:

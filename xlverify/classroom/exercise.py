@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Mapping
 
-import numpy as np
-
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import (
     absolute,
@@ -17,20 +14,17 @@ from xlverify.algebra.functions import (
     sentence,
     sum_of_squares,
 )
-from xlverify.checks.exhibits import Exhibit
-from xlverify.models.descent.steps import one_epoch
-from xlverify.models.penalised.ridge import Ridge, add_penalty
-from xlverify.models.shared import nudges, penalties
-from xlverify.models.shared.equivalents import Equivalent
+from xlverify.models.descent.steps import one_epoch, rate_and_start
+from xlverify.models.shared import penalties
+from xlverify.models.shared.equivalents import Equivalent, least_squares
 from xlverify.models.shared.fit import predict_and_chart, residual_steps
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.model import Model
 from xlverify.models.shared.normal import normal_equation
 from xlverify.models.shared.solution import Solution
-from xlverify.quantities.least_squares import least_squares_equivalent, least_squares_reference
 from xlverify.quantities.reference import Reference
 from xlverify.text import say
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Block, Labels
 
 _TOLERANCE = 1e-7
 
@@ -59,55 +53,27 @@ class Exercise(Model):
 
     def set_tasks(self, frame: Frame) -> Solution:
         frame.steps.long = ""
-        frame.derivation.blocks["source_row"].columns = [say("classroom.row")]
-        self.student = frame.headline.constant("student_id", 0, role="snapshot")
-        X_b, plan = frame.design_step(), self.recipe.plan
+        frame.derivation.blocks["source_row"].labels.columns = [say("classroom.row")]
+        frame.headline.table("student_id", (1, 1), role="snapshot")
+        X_b = frame.design_step()
         if self.kind == "descent":
-            details = {"is_essential": True, "number_format": "general"}
-            rate = frame.settings.setting(
-                "learning_rate", plan["learning_rate"], nudges.scaled(0.9), symbol=r"\eta", **details
-            )
-            starts = frame.summary.section("start", frame.terms, before=frame.fit)
-            first = np.c_[[frame.per_term("start", plan["start"])]].T
-            theta = one_epoch(
-                frame,
-                X_b,
-                starts.setting("theta_start", first, nudges.jitter(), symbol=r"\theta_0", **details),
-                rate,
-                "theta",
-            )
+            rate, start = rate_and_start(frame, self.recipe.plan["start"])
+            theta = one_epoch(frame, X_b, start, rate, "theta")
         elif self.kind == "ridge":
-            penalize = add_penalty(frame, penalties.alpha_setting(frame), penalties.Basis(X_b).penalty(frame))
-            theta = normal_equation(frame, frame.steps, X_b, frame.y, penalize=penalize)
-            theta.key = "theta_ridge"
+            penalty = penalties.alpha_setting(frame) * penalties.Basis(X_b).penalty(frame)
+            theta = normal_equation(frame, frame.steps, X_b, frame.y, penalty=penalty).theta
         else:
-            theta = normal_equation(frame, frame.steps, X_b, frame.y)
+            theta = normal_equation(frame, frame.steps, X_b, frame.y).theta
         return Solution(theta, X_b, theta)
 
-    def reference(self, inputs: Values) -> Reference:
-        problem = self.problem(inputs)
-        if self.kind == "ridge":
-            return Ridge.solve(problem, penalties.setting_value(inputs, "alpha"), standardize=False)
-        if self.kind == "normal":
-            return least_squares_reference(problem)
-        theta = inputs["theta_start"].ravel()
-        gradient = sum(
-            2 * (row @ theta - y) * row for row, y in zip(problem.X, problem.y, strict=True)
-        ) / len(problem.y)
-        theta = theta - inputs["learning_rate"].item() * gradient
-        return Reference(theta, problem.error_scale(theta))
-
-    def equivalent(self, inputs: Values) -> Equivalent:
-        return least_squares_equivalent(self.design.intercept)
-
-    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
-        return []
+    def equivalent(self, reference: Reference) -> Equivalent:
+        return least_squares(self.design.intercept)
 
 
 class Handout(Exercise):
     """The same steps with their cells empty, and beside each a live test of a property that it must have."""
 
-    record = None
+    has_record = False
 
     def derive(self, frame: Frame) -> None:
         solution = self.set_tasks(frame)
@@ -115,32 +81,26 @@ class Handout(Exercise):
             fitted = frame.steps.step("fitted", solution.basis @ solution.theta)
             frame.steps.step("residuals", frame.y - fitted)
         self.tasks = [block for block in frame.steps.blocks if block.parts]
-        blocks = frame.derivation.blocks
         for task in self.tasks:
-            key = (
-                "ridge_" + task.name
-                if self.kind == "ridge" and task.name in ("X_pinv", "theta")
-                else task.key
-                if task.key == "theta_next"
-                else task.name
-            )
-            gap = _PROPERTIES[key](blocks)
-            words = say(f"classroom.property.{key}")
-            task.feedback = frame.derivation.add(
-                Block(f"{task.name}_feedback", (1, 1), "message", key="feedback")
-            )
-            task.feedback[:] = sentence(
-                (count_filled(task) < 1, say("classroom.to_do")),
-                (count(task) < task.shape[0] * task.shape[1], say("classroom.unfinished")),
-                (if_error(gap < _TOLERANCE, 0), f"✓ {words}"),
-                otherwise=say("classroom.not_yet", property=words),
-            )
+            frame.derivation.feedback[task] = frame.derivation.add(self._feedback(task))
         for task in self.tasks:
             task.role, task.parts, task.constants = "task", [], None
         frame.steps.sheet.key = "tasks"
-        frame.headline.notes += [say("classroom.instructions")]
+        frame.headline.notes.append(say("classroom.instructions"))
         for unused in (frame.X_new, frame.tolerance):
             frame.derivation.remove(unused)
+
+    def _feedback(self, task: Block) -> Block:
+        key = f"{self.kind}_{task.name}" if f"{self.kind}_{task.name}" in _PROPERTIES else task.name
+        gap, words = _PROPERTIES[key](self.derivation.blocks), say(f"classroom.property.{key}")
+        feedback = Block(f"{task.name}_feedback", (1, 1), role="message", labels=Labels("feedback"))
+        feedback[:] = sentence(
+            (count_filled(task) < 1, say("classroom.to_do")),
+            (count(task) < task.shape[0] * task.shape[1], say("classroom.unfinished")),
+            (if_error(gap < _TOLERANCE, 0), f"✓ {words}"),
+            otherwise=say("classroom.not_yet", property=words),
+        )
+        return feedback
 
 
 def _gap(found: Expr, wanted: Expr, size: Expr | None = None) -> Expr:
@@ -160,7 +120,7 @@ def _design(b: Mapping[str, Block]) -> Expr:
 
 
 def _system(b: Mapping[str, Block]) -> Block:
-    return b.get("XtX_ridge") or b["XtX"]
+    return b["XtX_ridge" if "alpha" in b else "XtX"]
 
 
 def _balance(b: Mapping[str, Block], pull: Expr | None = None) -> Expr:
@@ -203,5 +163,5 @@ _PROPERTIES: dict[str, Callable[[Mapping[str, Block]], Expr]] = {
         b["epoch_MSE"] * row_count(b["y_data"]), b["epoch_errors"].T @ b["epoch_errors"]
     ),
     "gradient": _slope,
-    "theta_next": lambda b: _gap((b["theta_start"] - b["theta"]) / b["learning_rate"], b["gradient"]),
+    "descent_theta": lambda b: _gap((b["theta_start"] - b["theta"]) / b["learning_rate"], b["gradient"]),
 }

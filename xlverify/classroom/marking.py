@@ -7,29 +7,35 @@ So any route is accepted, a slip costs once, and a typed number earns nothing.
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from xlverify import engines
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
+from xlverify.algebra.evaluation import calculate
+from xlverify.algebra.matrices import Values
+from xlverify.checks.liveness import nudged
+from xlverify.checks.reading import is_same
 from xlverify.checks.structure import finding_at
 from xlverify.classroom.exercise import Exercise
 from xlverify.classroom.grades import REFERRED
-from xlverify.classroom.mistakes import Attempt, is_close
-from xlverify.classroom.sources import Sources
+from xlverify.classroom.mistakes import Attempt
+from xlverify.classroom.precedents import Precedents
 from xlverify.design.recipe import Recipe
-from xlverify.engines.protocol import Calculation, EngineError
+from xlverify.engines.protocol import Calculation
 from xlverify.handmade.book import Book
+from xlverify.quantities.catalogue import reference_for, truth_of
+from xlverify.quantities.quantity import Truth
 from xlverify.text import language, say
-from xlverify.text.errors import InputError
+from xlverify.text.errors import EngineError, InputError
 from xlverify.text.findings import Finding
 from xlverify.workbook.area import Area, Grid
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.package import Package
 
 LARGEST_UNPACKED, MOST_CELLS, SECONDS = 20_000_000, 200_000, 20
@@ -81,32 +87,18 @@ def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> 
 
 
 class _Marking:
-    def __init__(
-        self, package: Package, exercise: Exercise, sample: Mapping[str, Array], engine: str
-    ) -> None:
-        self.book, self.engine = Book(package), engines.load(engine)
+    def __init__(self, package: Package, exercise: Exercise, sample: Values, engine: str) -> None:
+        self.book, self.engine, self.recipe = Book(package), engines.load(engine), exercise.recipe
         # LibreOffice falls short only where it does not know a function.
         self._is_complete_engine = engine == "libreoffice"
-        self.derivation, self.tasks = exercise.derivation, exercise.tasks
-        blocks = self.derivation.blocks.values()
-        self.given = [block for block in blocks if block.is_essential]
-        constants = [block for block in blocks if block.name == "penalty"]
+        blocks, self.tasks = exercise.derivation.blocks, exercise.tasks
+        self.given = [block for block in blocks.values() if block.entry.is_essential]
+        constants = [blocks["penalty"]] if "penalty" in blocks else []
         self.areas = {block.name: _locate(package, block) for block in (*self.given, *constants, *self.tasks)}
-        random = np.random.default_rng(0)
-        unseen = {
-            block.name: block.nudge(np.asarray(sample.get(block.name, block.constants)), random)
-            for block in self.given
-            if block.nudge
-        }
-        if "alpha" in unseen:
-            # Beside large sums of squares, a small penalty would pass unnoticed.
-            squares = np.square(exercise.design.matrix(unseen["X_data"])).sum(axis=0)
-            unseen["alpha"] = np.full((1, 1), 0.37 * np.sqrt(squares.min() * squares.max()))
-        self.truth = self.derivation.preview_values(
-            [block.name for block in (*constants, *self.tasks)], unseen
-        )
+        self.truth = _unseen(exercise, sample)
+        contents = calculate(constants, self.truth.cells)
         self.new_data = {
-            self.areas[block.name]: Grid.from_codes(self.truth[block.name], block.levels)
+            self.areas[block.name]: Grid.from_codes(contents[block.name], block.levels)
             for block in (*self.given, *constants)
         }
 
@@ -116,55 +108,52 @@ class _Marking:
         data = {block.name: read(self.areas[block.name]).codes(block.levels) for block in self.given}
         submitted = {task.name: read(self.areas[task.name]) for task in self.tasks}
         wrong = self._wrong_steps(calculations)
-        own_truth = self.derivation.preview_values(list(submitted), data) if wrong else {}
+        own_truth = self._truth_for(data) if wrong else None
         attempts = [
             Attempt(
-                self.book,
-                task,
-                self.areas,
-                self.truth,
-                wrong[task.name],
-                submitted[task.name],
-                own_truth[task.name],
+                self.book, task, self.areas, self.truth, wrong[task.name], submitted[task.name], own_truth
             )
             for task in self.tasks
             if task.name in wrong
         ]
         attempts = self._copies_cost_once(attempts, own_truth)
-        findings = [self._excuse(attempt, own_truth) or attempt.finding() for attempt in attempts]
+        findings = [self._excuse(attempt, data) or attempt.finding() for attempt in attempts]
         lost = {finding.step for finding in findings if finding.verdict == "mismatch"}
-        return Marked(
-            named,
-            data,
-            {name: name not in lost for name in submitted},
-            findings,
-            _text_at(self.book.package, "assignment_id"),
-        )
+        marks = {name: name not in lost for name in submitted}
+        return Marked(named, data, marks, findings, _text_at(self.book.package, "assignment_id"))
 
-    def _excuse(self, attempt: Attempt, own_truth: Values) -> Finding | None:
+    def _truth_for(self, data: Values) -> Truth | None:
+        with suppress(InputError):
+            if all(np.isfinite(values).all() for values in data.values()):
+                return truth_of(reference_for(self.recipe, data))
+        return None
+
+    def _excuse(self, attempt: Attempt, data: Values) -> Finding | None:
         """A gap in the engine costs no mark. What the student's own program stored may show one."""
-        task, area = attempt.task, attempt.area
-        sources = Sources(self.book, area, self.areas)
-        if attempt.typed_cells().size or not sources.uses_a_block:
+        task, area, own = attempt.task, attempt.area, attempt.own_truth
+        sources = Precedents(self.book, area, self.areas)
+        if attempt.lacks_a_formula().any() or not sources.uses_a_block:
             return None
-        stored, earlier = self._stored[task.name], {**own_truth, **self._stored}
+        stored, earlier = self._stored[task.name], {**data, **self._stored}
         del earlier[task.name]
-        expected = self.derivation.preview_values([task.name], earlier)[task.name]
-        is_right = is_close(stored, expected) or is_close(stored, own_truth[task.name])
-        if is_right and is_close(self._recalculated_from_stored[task.name], stored):
+        expected, is_near = (
+            calculate([task], earlier)[task.name],
+            partial(self.truth.is_near, task.name, stored),
+        )
+        is_right = is_near(expected) or (own is not None and is_near(own[task.name]))
+        if is_right and is_near(self._recalculated_from_stored[task.name]):
             return None
         if is_right and not sources.are_safe:
             message = say("classroom.from_stored", step=task.title, place=area)
             return finding_at(area, "checked-from-stored", message, task.name, "verified")
+        is_known = self._is_complete_engine and "#NAME?" not in attempt.tested.texts.values()
         was_calculated = bool(self.book.package.stored(area).texts) or np.nan_to_num(stored).any()
-        is_trusted = sources.are_safe or (
-            self._is_complete_engine and "#NAME?" not in attempt.tested.texts.values()
-        )
-        if not is_right and (is_trusted or (was_calculated and np.isfinite(expected).all())):
+        if not is_right and (
+            sources.are_safe or is_known or (was_calculated and np.isfinite(expected).all())
+        ):
             return None
-        return finding_at(
-            area, REFERRED, say("classroom.referred", step=task.title, place=area), task.name, "unchecked"
-        )
+        message = say("classroom.referred", step=task.title, place=area)
+        return finding_at(area, REFERRED, message, task.name, "unchecked")
 
     @cached_property
     def _stored(self) -> dict[str, Array]:
@@ -192,30 +181,48 @@ class _Marking:
         wrong = {
             name: grid
             for name in names
-            if not is_close((grid := read(self.areas[name])).numbers, self.truth[name])
+            if not self.truth.is_near(name, (grid := read(self.areas[name])).numbers)
         }
         for at, name in enumerate(names[1:], 1):
             if not set(wrong) & set(names[at:]):
                 break
             grid = next(calculations).read(self.areas[name])
-            if wrong.pop(name, None) and not is_close(grid.numbers, self.truth[name]):
+            if wrong.pop(name, None) and not self.truth.is_near(name, grid.numbers):
                 wrong[name] = grid
         return wrong
 
-    def _copies_cost_once(self, attempts: list[Attempt], own_truth: Values) -> list[Attempt]:
+    def _copies_cost_once(self, attempts: list[Attempt], own_truth: Truth | None) -> list[Attempt]:
         """Data that was pasted into spare cells is one slip, however many steps use it."""
         spare = {area for attempt in attempts for area in attempt.typed_spare_ranges()}
         copies = {
-            area: Grid(self.truth[name])
-            for area in spare
-            for name in ("X_data", "y_data", "X_b")
-            if is_close(self.book.package.stored(area).numbers, own_truth[name])
+            area: Grid(unseen)
+            for area in (spare if own_truth else ())
+            for own, unseen in zip(_data_of(own_truth or self.truth), _data_of(self.truth), strict=True)
+            if area.shape == own.shape and is_same(self.book.package.stored(area).numbers, own)
         }
         if not copies:
             return attempts
         still_wrong = self._wrong_steps(self._calculations(self.new_data | copies))
         spared = [attempt for attempt in attempts if attempt.task.name not in still_wrong][1:]
         return [attempt for attempt in attempts if not any(attempt is each for each in spared)]
+
+
+def _data_of(truth: Truth) -> list[Array]:
+    return [truth.cells["X_data"], truth.y, truth.X]
+
+
+def _unseen(exercise: Exercise, sample: Values) -> Truth:
+    random, blocks = np.random.default_rng(0), exercise.derivation.blocks.values()
+    inputs = {
+        block.name: nudged(block, np.asarray(sample.get(block.name, block.constants)), random)
+        for block in blocks
+        if block.entry.is_essential
+    }
+    if "alpha" in inputs:
+        # Beside large sums of squares, a small penalty would pass unnoticed.
+        squares = np.square(exercise.design.matrix(inputs["X_data"])).sum(axis=0)
+        inputs["alpha"] = np.full((1, 1), 0.37 * np.sqrt(squares.min() * squares.max()))
+    return truth_of(reference_for(exercise.recipe, inputs))
 
 
 def _locate(package: Package, block: Block) -> Area:

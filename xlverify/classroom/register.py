@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlverify.algebra.bounds import Array
-from xlverify.api.destination import file_stem
 from xlverify.classroom.grades import Grade
 from xlverify.classroom.manifest import Manifest
 from xlverify.classroom.marking import Marked, Unmarked
@@ -19,6 +18,7 @@ from xlverify.classroom.submissions import Submission
 from xlverify.tables.table import fold
 from xlverify.text import say
 from xlverify.text.findings import Finding
+from xlverify.text.names import file_stem
 
 # A full name, a long number, or letters with digits. 101 or May could be a course or a date.
 _UNMISTAKABLE = re.compile(r"\w \w|\d{5}|[^\W\d]\d|\d[^\W\d]|[가-힣]{3}")

@@ -1,42 +1,35 @@
-"""Write the gradebook, the class page and each student's feedback page."""
+"""The gradebook, the class page and each student's feedback page."""
 
 from dataclasses import replace
 from itertools import chain, count
+from pathlib import Path
 
 import pandas as pd
 
-from xlverify.api.destination import Destination, file_stem
 from xlverify.classroom.grades import REFERRED, Grade, Gradebook
 from xlverify.report.pages import render
 from xlverify.text import say
+from xlverify.text.names import file_stem
 
 
-def write_results(book: Gradebook, destination: Destination) -> Gradebook:
-    folder, taken, grades = destination.path("-feedback"), set[str](), []
-    destination.staged(folder).mkdir()
+def with_files(book: Gradebook, folder: Path) -> tuple[Gradebook, dict[Path, bytes]]:
+    """The gradebook with each feedback page's place in `folder`, and the contents of every file."""
+    files, taken, grades = {}, set[str](), []
     for grade in book.grades:
         if grade.file:
             name = file_stem(grade.id or grade.file.stem)
             stems = chain([name], (f"{name}-{number}" for number in count(2)))
             stem = next(each for each in stems if each.casefold() not in taken)
             taken.add(stem.casefold())
+            files[folder / f"{stem}.html"] = render("feedback.html.j2", book=book, grade=grade)
             grade = replace(grade, feedback=folder / f"{stem}.html")
-            (destination.staged(folder) / f"{stem}.html").write_bytes(
-                render("feedback.html.j2", book=book, grade=grade)
-            )
         grades.append(grade)
     book = replace(book, grades=grades)
     table = pd.DataFrame([_row(book, grade) for grade in grades], dtype=object)
     # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
-    table.to_csv(
-        destination.staged(book.csv),
-        index=False,
-        encoding="utf-8-sig",
-        errors="replace",
-        lineterminator="\r\n",
-    )
-    destination.staged(book.html).write_bytes(render("class.html.j2", book=book, folder=folder.name))
-    return book
+    files[book.csv] = table.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig", "replace")
+    files[book.html] = render("class.html.j2", book=book, folder=folder.name)
+    return book, files
 
 
 def _row(book: Gradebook, grade: Grade) -> dict[str, object]:

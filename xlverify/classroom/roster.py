@@ -3,13 +3,12 @@
 import re
 from typing import Any, NamedTuple
 
-from xlverify.api.destination import file_stem
-from xlverify.design.observations import cell_text
-from xlverify.design.settings import whole_number
 from xlverify.tables.reading import read_table
 from xlverify.tables.table import Column, Table, fold
 from xlverify.text import say
 from xlverify.text.errors import InputError
+from xlverify.text.names import cell_text, file_stem
+from xlverify.text.options import whole_number
 
 MOST_STUDENTS = 2000
 

@@ -67,11 +67,10 @@ def call(command: str, file: str, options: Options) -> "Verification":
 
 
 def _results(command: str, files: list[str], options: Options) -> "Iterator[Verification | InputError]":
-    from xlverify.api import pictures
     from xlverify.api.workers import WorkerLost, in_parallel, standing_by
 
     if len(files) == 1:
-        with standing_by(pictures.MODULE):
+        with standing_by("xlverify.report.plots"):
             yield call(command, files[0], options)
         return
     if "-" in files or "name" in options:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from xlverify.cli import console
-from xlverify.design.settings import ENGINES, METHODS, MODELS
+from xlverify.design.settings import METHODS
+from xlverify.engines import ENGINES
+from xlverify.models import MODELS
 from xlverify.text import LANGUAGES, knows, say
 from xlverify.text.errors import InputError
 from xlverify.version import VERSION

@@ -10,21 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlverify.algebra.bounds import Array
-from xlverify.design.settings import Settings, listed, number
+from xlverify.design.settings import Settings
 from xlverify.design.terms import MOST_TERMS, Design, Variable
 from xlverify.tables.table import Column, Table, fold
 from xlverify.text import say
 from xlverify.text.errors import InputError
 from xlverify.text.figures import figure, some_of
 from xlverify.text.findings import Finding
+from xlverify.text.names import cell_text
+from xlverify.text.options import as_list, number
 
 MOST_LEVELS = 30
 MOST_PREDICTIONS = 1000
-LONGEST_NAME = 200
 # Sums of squares, and products of two of them, must stay inside the range of a double.
 LARGEST_EXPONENT = 70
-
-_NOT_FOR_CELLS = re.compile(r"[\x00-\x20\x7f\ud800-\udfff\ufffe\uffff]+")
 
 
 @dataclass(frozen=True)
@@ -119,11 +118,6 @@ def missing_cells(column: Column, is_category: bool) -> NDArray[np.bool_]:
     return np.isnan(column.numbers())
 
 
-def cell_text(text: str, longest: int = LONGEST_NAME) -> str:
-    """Text that every spreadsheet can store, on one line."""
-    return _NOT_FOR_CELLS.sub(" ", text).strip()[:longest]
-
-
 def _labels(column: Column, rows: NDArray[np.intp]) -> list[str]:
     """1 and 1.0 are the same label."""
     labels = column.labels()
@@ -190,7 +184,7 @@ def new_rows(features: Sequence[Variable], requests: Sequence[Any]) -> Array:
         raise InputError(say("problem.too_many_predictions", limit=MOST_PREDICTIONS))
     rows = []
     for request in requests:
-        values = listed(request)
+        values = as_list(request)
         if isinstance(request, str) and not (len(features) == 1 and features[0].levels):
             values = next(csv.reader([cell_text(request, len(request))], skipinitialspace=True), [])
         if len(values) != len(features):

@@ -1,8 +1,6 @@
-"""A time series as a design: its first feature counts the periods, and its terms may look back."""
+"""Choose the rows of a time series, and put them in order."""
 
-import re
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -18,8 +16,9 @@ from xlverify.design.observations import (
     target_column,
 )
 from xlverify.design.periods import Clock, in_order, read_clock
+from xlverify.design.series_terms import SeriesDesign
 from xlverify.design.settings import Settings
-from xlverify.design.terms import Design, Term, Variable
+from xlverify.design.terms import Variable
 from xlverify.tables.table import Column, Table, fold
 from xlverify.text import say
 from xlverify.text.errors import InputError
@@ -42,64 +41,6 @@ _TIME_NAMES = {
     "년도",
     "시점",
 }
-
-
-@dataclass(frozen=True)
-class SeriesDesign(Design):
-    lags: int = 0
-    trend: bool = False
-    season: int = 0
-
-    @classmethod
-    def of(cls, target: Variable, features: tuple[Variable, ...], settings: Settings) -> "SeriesDesign":
-        lags = settings.lags if settings.lags is not None else int(not (settings.trend or settings.season))
-        return cls(
-            target, features, settings.intercept, settings.degree, lags, settings.trend, settings.season or 0
-        )
-
-    @cached_property
-    def groups(self) -> tuple[list[Term], list[Term], list[Term], list[Term]]:
-        """The intercept and trend, the seasons, the lags and the named features, in statsmodels' order."""
-        plain = Design(self.target, self.features, self.intercept or bool(self.season), self.degree).terms
-        counting = [
-            term for term in plain if term.feature == 0 and (self.trend if term.power else self.intercept)
-        ]
-        return (
-            [
-                term._replace(name="trend" + term.name.removeprefix("t")) if term.power else term
-                for term in counting
-            ],
-            [Term(f"season[{number}]") for number in range(1 + self.intercept, self.season + 1)],
-            [Term(f"{self.target.name}[t-{lag}]") for lag in range(1, self.lags + 1)],
-            [term for term in plain if term.feature],
-        )
-
-    @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(term for group in self.groups for term in group)
-
-    @property
-    def labels(self) -> list[str]:
-        made = len(self.groups[0]) + len(self.groups[1])
-        return [
-            re.sub("^(trend|season)", lambda word: say(f"sheets.{word[0]}"), label) if at < made else label
-            for at, label in enumerate(super().labels)
-        ]
-
-    @property
-    def is_one_curve(self) -> bool:
-        return False
-
-    def bases_after(self, history: Array, features: Array) -> Array:
-        """Rows for the periods in `features`. `history` runs from the first one's oldest lag."""
-        bases, (counting, seasons, _, _) = self.bases(features), self.groups
-        numbers = np.arange(self.season - len(seasons), self.season)
-        bases[:, len(counting) : len(counting) + len(seasons)] = (features[:, :1] - 1) % (
-            self.season or 1
-        ) == numbers
-        for lag in range(1, self.lags + 1):
-            bases[:, len(counting) + len(seasons) + lag - 1] = history[self.lags - lag :][: len(bases)]
-        return bases
 
 
 @dataclass(frozen=True)

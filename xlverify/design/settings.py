@@ -1,16 +1,13 @@
 """The options that choose and tune a model. Kept free of numpy, so that --help is instant."""
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import Any
 
 from xlverify.text import say
 from xlverify.text.errors import InputError
+from xlverify.text.options import as_list, flag, number, one_of, whole_number
 
-ENGINES = ("ironcalc", "libreoffice", "gnumeric", "saved")
-MODELS = ("linear", "ridge", "lasso", "elastic-net", "logistic", "time-series")
 METHODS = ("auto", "normal", "qr", "svd", "gd")
 
 MOST_EPOCHS = 10**10
@@ -64,17 +61,19 @@ class Settings:
     def file_tags(self) -> list[str]:
         return [self.model, self.method] if self.model == "linear" else [self.model]
 
+    @property
+    def is_descent(self) -> bool:
+        return (self.model, self.method) == ("linear", "gd")
+
     def changed(self) -> list[str]:
         return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
 
 
-def flag(name: str) -> str:
-    return "--no-intercept" if name == "intercept" else "--" + name.replace("_", "-")
-
-
 def checked_setting(name: str, value: Any) -> Any:
-    if name in ("model", "method"):
-        return one_of(name, value, MODELS if name == "model" else METHODS)
+    if name == "model":
+        return str(value).lower()
+    if name == "method":
+        return one_of(name, value, METHODS)
     if name in _WHOLE:
         return whole_number(name, value, *_WHOLE[name])
     if name in _RANGES:
@@ -87,45 +86,11 @@ def checked_setting(name: str, value: Any) -> Any:
     if name in ("positive", "time"):
         return str(value)
     if name == "guess":
-        return tuple(_numbers(name, line) for line in listed(value))
+        return tuple(_numbers(name, line) for line in as_list(value))
     return bool(value)
-
-
-def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
-    if str(value).lower() not in choices:
-        raise InputError(say("options.choice", option=flag(name), value=value, choices=", ".join(choices)))
-    return str(value).lower()
-
-
-def engine_names(given: object) -> list[str]:
-    return [one_of("engine", name, ENGINES) for name in listed(given)] or ["ironcalc"]
-
-
-def listed(value: Any) -> list[Any]:
-    """A single value as a list of one."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def number(name: str, value: object) -> float:
-    try:
-        result = float(value if isinstance(value, Real) else str(value).replace("−", "-"))
-    except (ValueError, OverflowError):
-        result = math.nan
-    if not math.isfinite(result):
-        raise InputError(say("options.number", option=flag(name), value=value))
-    return result
-
-
-def whole_number(name: str, value: object, least: int, most: int) -> int:
-    result = number(name, value)
-    if not (result.is_integer() and least <= result <= most):
-        raise InputError(say("options.whole", option=flag(name), value=value, least=least, most=most))
-    return int(result)
 
 
 def _numbers(name: str, values: object) -> tuple[float, ...]:
     return tuple(
-        number(name, each) for each in (values.split(",") if isinstance(values, str) else listed(values))
+        number(name, each) for each in (values.split(",") if isinstance(values, str) else as_list(values))
     )

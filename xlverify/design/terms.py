@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +21,19 @@ class Variable(NamedTuple):
     levels: tuple[str, ...] = ()
 
 
-class Term(NamedTuple):
-    """A column of the design matrix: a power of a feature, one level's dummy, or (power 0) the ones."""
+class Factor(NamedTuple):
+    """A power of a feature or, with a level, that level's dummy."""
 
-    name: str
-    feature: int = 0
+    feature: int
     power: int = 1
     level: int | None = None
+
+
+class Term(NamedTuple):
+    """A column of the design matrix: the product of its factors. With none, it is the ones."""
+
+    name: str
+    factors: tuple[Factor, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,21 +42,29 @@ class Design:
     features: tuple[Variable, ...]
     intercept: bool = True
     degree: int = 1
+    # Further terms, each the product of some of the others.
+    products: tuple[tuple[Factor, ...], ...] = ()
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
-        terms = [Term("intercept", power=0)] if self.intercept else []
+        factors: list[Factor] = []
         has_baseline = self.intercept
-        for index, (name, levels) in enumerate(self.features):
-            if levels:
+        for index, feature in enumerate(self.features):
+            if feature.levels:
                 # As in R: without an intercept, the first category keeps all its levels.
-                first = int(has_baseline)
-                terms += [Term(f"{name}[{levels[at]}]", index, level=at) for at in range(first, len(levels))]
+                factors += [Factor(index, level=at) for at in range(has_baseline, len(feature.levels))]
                 has_baseline = True
             else:
-                powers = range(1, self.degree + 1)
-                terms += [Term(name if power == 1 else f"{name}^{power}", index, power) for power in powers]
-        return tuple(terms)
+                factors += [Factor(index, power) for power in range(1, self.degree + 1)]
+        products = [*((factor,) for factor in factors), *self.products]
+        terms = tuple(Term(":".join(map(self._name_of, product)), product) for product in products)
+        return (Term("intercept"), *terms) if self.intercept else terms
+
+    def _name_of(self, factor: Factor) -> str:
+        name, levels = self.features[factor.feature]
+        if factor.level is not None:
+            return f"{name}[{levels[factor.level]}]"
+        return name if factor.power == 1 else f"{name}^{factor.power}"
 
     @property
     def names(self) -> list[str]:
@@ -58,12 +73,21 @@ class Design:
 
     @property
     def labels(self) -> list[str]:
-        return [term.name if term.power else say("common.intercept") for term in self.terms]
+        return [term.name if term.factors else say("common.intercept") for term in self.terms]
 
-    @property
+    @cached_property
     def powers(self) -> list[int]:
-        """Each term's power. A term of power k is the k-th power of the column k − 1 before it."""
-        return [term.power for term in self.terms]
+        """0 for the ones, k for a term that continues x, x², … as their k-th, and 1 for any other."""
+        powers: list[int] = []
+        for before, term in pairwise([Term(""), *self.terms]):
+            power = powers[-1] if len(before.factors) == 1 else 0
+            continues = power and [each._replace(power=each.power - 1) for each in term.factors] == [
+                *before.factors
+            ]
+            powers.append(
+                power + 1 if continues and before.factors[0].power == power else min(len(term.factors), 1)
+            )
+        return powers
 
     @property
     def levels(self) -> dict[int, tuple[str, ...]]:
@@ -81,11 +105,20 @@ class Design:
 
     def bases(self, features: Array) -> Array:
         """For each term, the column of which it is a power."""
-        columns = [
-            features[:, term.feature] if term.level is None else features[:, term.feature] == term.level
-            for term in self.terms
-        ]
-        return np.array(columns, dtype=float).T
+
+        def column(factor: Factor) -> Array:
+            values = features[:, factor.feature]
+            return values if factor.level is None else 1.0 * (values == factor.level)
+
+        bases = np.ones((len(features), len(self.terms)), order="F")
+        for at, (term, power) in enumerate(zip(self.terms, self.powers, strict=True)):
+            for factor in term.factors:
+                bases[:, at] *= column(factor) ** (factor.power // power)
+        return bases
+
+    def regression(self, features: Array, target: Array) -> tuple[Array, Array]:
+        """The bases and the target of the rows that are fitted."""
+        return self.bases(features), target
 
     def matrix(self, features: Array) -> Array:
         return raised(self.bases(features), self.powers)

@@ -9,8 +9,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from xlverify.engines.protocol import FIFTEEN_DIGITS, Calculation, Edits, EngineError
+from xlverify.engines.protocol import FIFTEEN_DIGITS, Calculation, Edits
 from xlverify.text import reason_for, say
+from xlverify.text.errors import EngineError
 from xlverify.workbook.editing import copy_with_edits
 from xlverify.workbook.package import Package
 

@@ -10,8 +10,9 @@ import ironcalc
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.engines.protocol import Calculation, Edits, EngineError
+from xlverify.engines.protocol import Calculation, Edits
 from xlverify.text import say
+from xlverify.text.errors import EngineError
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.editing import copy_with_edits
 from xlverify.workbook.package import Package
@@ -26,13 +27,13 @@ _ROWS_AT_ONCE = 512
 
 
 def calculate(path: Path, edits: Sequence[Edits]) -> Iterator[Calculation]:
-    book = Book(path)
+    book = _Spreadsheet(path)
     for edit in edits:
         book.edit(edit)
         yield Calculation(PROGRAM, book.read)
 
 
-class Book:
+class _Spreadsheet:
     def __init__(self, path: Path) -> None:
         self._package = package = Package(path)
         if package.application == "xlverify":

@@ -12,10 +12,6 @@ Edits = Mapping[Area, Grid]
 FIFTEEN_DIGITS = 5e-15
 
 
-class EngineError(Exception):
-    """The engine is missing or failed. That is never the workbook's fault."""
-
-
 class Calculation(NamedTuple):
     """A calculated workbook. It may be read until the next one is asked for."""
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from xlverify.engines.protocol import FIFTEEN_DIGITS, Calculation, Edits, EngineError
+from xlverify.engines.protocol import FIFTEEN_DIGITS, Calculation, Edits
 from xlverify.text import say
+from xlverify.text.errors import EngineError
 from xlverify.workbook.package import Package
 
 # Matched exactly: openpyxl's name for itself also begins with "Microsoft Excel".

@@ -3,20 +3,22 @@
 import re
 from functools import cached_property
 
-from xlverify.algebra.syntax import MATRIX_FUNCTIONS, Ref, Term, Unknown, calls, parse, ranges
+from xlverify.algebra.syntax import Call, Node, Unknown, calls, parse
+from xlverify.handmade.sources import Range, ranges
 from xlverify.handmade.tables import SheetTable, tables_in
 from xlverify.workbook.area import Area
 from xlverify.workbook.dialects import as_typed
 from xlverify.workbook.package import Package
 from xlverify.workbook.scanning import Formula
 
+MATRIX_FUNCTIONS = ("TRANSPOSE", "MMULT", "MINVERSE", "LINEST")
 _DEEPEST_NAME = 8
 
 
 class Book:
     def __init__(self, package: Package) -> None:
         self.package = package
-        self._terms: dict[Area, Term] = {}
+        self._terms: dict[Area, Node] = {}
         self._titles = {title.casefold(): title for title in package.sheet_parts}
 
     @cached_property
@@ -67,7 +69,7 @@ class Book:
             )
         ]
 
-    def term(self, formula: Formula) -> Term:
+    def term(self, formula: Formula) -> Node:
         if formula.area not in self._terms:
             self._terms[formula.area] = self._parse(formula.text, formula.area.sheet, 0)
         return self._terms[formula.area]
@@ -80,21 +82,22 @@ class Book:
     def area(self, text: str, sheet: str) -> Area | None:
         """The cells that a reference or a name stands for."""
         term = self._resolve(text.strip().removeprefix("="), sheet, 0)
-        return term.area if isinstance(term, Ref) else None
+        return term.area if isinstance(term, Range) else None
 
-    def _parse(self, text: str, sheet: str, depth: int) -> Term:
-        return parse(text, lambda reference: self._resolve(reference, sheet, depth))
+    def _parse(self, text: str, sheet: str, depth: int) -> Node:
+        text = self.package.without_spills(text, sheet)
+        return _without_iferror(parse(text, lambda reference: self._resolve(reference, sheet, depth)))
 
-    def _resolve(self, text: str, sheet: str, depth: int) -> Term:
+    def _resolve(self, text: str, sheet: str, depth: int) -> Node:
         if area := Area.parse(text.removesuffix("#"), sheet):
             if area.sheet.casefold() not in self._titles:
                 return Unknown(text)
             area = area._replace(sheet=self._titles[area.sheet.casefold()])
             spilled = self.formula_at(area) if text.endswith("#") else None
-            return Ref(spilled.area if spilled else area)
+            return Range(spilled.area if spilled else area)
         table, bracket, rest = text.partition("[")
         if table.lower() in self._tables and (area := self._tables[table.lower()].columns(bracket + rest)):
-            return Ref(area)
+            return Range(area)
         owner, _, name = text.rpartition("!")
         definitions = self.package.definitions
         meaning = definitions.get((owner.strip("'") or sheet, name.lower())) or definitions.get(
@@ -105,3 +108,11 @@ class Book:
             if meaning and depth < _DEEPEST_NAME
             else Unknown(text)
         )
+
+
+def _without_iferror(term: Node) -> Node:
+    """An error that IFERROR hides shows up as a cell that cannot be checked."""
+    if not isinstance(term, Call):
+        return term
+    arguments = tuple(map(_without_iferror, term.arguments))
+    return arguments[0] if term.name == "IFERROR" and arguments else Call(term.name, arguments)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.syntax import ranges
-from xlverify.algebra.translation import Source
 from xlverify.handmade.book import Book
 from xlverify.handmade.copies import likeness
 from xlverify.handmade.regression import Copy, Data, Regression
+from xlverify.handmade.sources import Source, ranges
 from xlverify.handmade.tracing import Leaf, Trace
 from xlverify.workbook.area import Area
 
@@ -25,7 +24,7 @@ def answer_among_cells(book: Book, source: Source, X: Data, y: Data, may_be_stal
         for area in (corner.part(0, 0, len(theta)), corner.part(0, 0, 1, len(theta))):
             values = source.grid(area).numbers.reshape(theta.shape)
             found, is_typed = likeness(values, theta), not book.formulas_in(area)
-            copies = [Copy(Leaf(values, area), "theta", found or "stale")] * is_typed
+            copies = [Copy(Leaf(values, area), "theta", found or "stale")] if is_typed else []
             if found:
                 return Regression(X, y, area.each_cell(), copies=copies)
             if may_be_stale and is_typed and not stale and _was_an_answer(values, theta, X, y):

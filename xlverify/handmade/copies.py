@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.syntax import ranges
-from xlverify.algebra.translation import Source
 from xlverify.handmade.book import Book
 from xlverify.handmade.regression import Copy, Data, Likeness, StepName, is_rounded
+from xlverify.handmade.sources import Source, ranges
 from xlverify.handmade.tracing import Leaf
+from xlverify.quantities.catalogue import truth_of
+from xlverify.quantities.least_squares import least_squares_of
 from xlverify.workbook.area import Area
 
 
@@ -63,11 +64,12 @@ def _used_by(book: Book, area: Area) -> list[Area]:
 
 def _true_steps(X: Array, y: Array) -> Iterator[tuple[StepName, Array]]:
     yield "X", X
-    if np.isfinite(X).all() and np.abs(X).max() < 1e100:
-        inverse = np.linalg.pinv(X.T @ X, rcond=1e-15)
-        yield from (("XtX", X.T @ X), ("inverse", inverse), ("pinv", inverse @ X.T))
-        if len(X) == len(y):
-            yield "Xty", X.T @ y
+    has_y = len(X) == len(y) and np.isfinite(y).all()
+    if reference := least_squares_of(X, y if has_y else X[:, :1], intercept=False):
+        truth = truth_of(reference)
+        yield from (("XtX", truth["XtX"]), ("inverse", truth["XtX_inv"]), ("pinv", truth["X_pinv"]))
+        if has_y:
+            yield "Xty", truth["Xty"]
 
 
 def _agreeing(values: Array, truth: Array) -> Array:

@@ -11,14 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from xlverify.algebra.expr import Expr, ShapeError
-from xlverify.algebra.syntax import MATRIX_FUNCTIONS, Call, calls, ranges
-from xlverify.algebra.translation import Source, Unsupported, translate
+from xlverify.algebra.syntax import Call, calls
+from xlverify.algebra.translation import Unsupported, translate
 from xlverify.checks.causes import cell_content
-from xlverify.checks.compare import compare
+from xlverify.checks.compare import check_formula
 from xlverify.checks.structure import finding_at
 from xlverify.checks.verification import Outcome
 from xlverify.engines.saved import EXCEL
-from xlverify.handmade.book import Book
+from xlverify.handmade.book import MATRIX_FUNCTIONS, Book
+from xlverify.handmade.sources import Source, ranges
 from xlverify.text import say
 from xlverify.text.figures import figure
 from xlverify.text.findings import Finding
@@ -31,17 +32,8 @@ _VOLATILE = re.compile(r"\b(RAND|RANDBETWEEN|RANDARRAY|NOW|TODAY)\(", re.I)
 
 
 def outcome_of(expr: Expr, formula: Formula, source: Source, precision: float | None = None) -> Outcome:
-    """On the cells that both the result and the formula's range cover."""
-    height, width = (min(pair) for pair in zip(expr.shape, formula.area.shape, strict=True))
-    found = source.grid(formula.area).numbers[:height, :width]
     with np.errstate(all="ignore"):
-        expected = expr.evaluate(source)
-        value, error = expected.value[:height, :width], expected.spread[:height, :width]
-        # An empty cell is a zero to some functions and an error to others.
-        if np.isnan(value).all() or (np.isnan(found).all() and np.isnan(expected.value).any()):
-            return Outcome("skipped")
-        found = np.where(np.isnan(value), np.nan, found)
-        return compare(found, expected._replace(value=value, error=error), precision or source.precision)
+        return check_formula(expr, source.grid(formula.area).numbers, source, precision or source.precision)
 
 
 @dataclass

@@ -23,12 +23,12 @@ def slips_around(around: Surroundings, others: Sequence[Regression], is_named: b
         other.y.area and fit.X.area and other.y.area.overlap(fit.X.area) for other in others
     )
     if around.has_swapped_headers() and not is_fitted_both_ways:
-        yield fit.finding("swapped-xy", "swapped")
+        yield fit.finding("swapped-xy", "slip.swapped-xy")
     if wrong := around.mislabelled():
         yield fit.finding("reversed-coefficients", "mislabelled", wrong[0], label=wrong[1])
-    theta = fit.theta(source)
-    if fit.is_complete and not np.allclose(theta, theta[::-1]):
-        backwards = fit.problem(around.names()[0]).X @ theta[::-1]
+    theta, reference = fit.theta(source), fit.refit()
+    if reference and not np.allclose(theta, theta[::-1]):
+        backwards = reference.problem.X @ theta[::-1]
         if column := around.column_holding(backwards):
             yield fit.finding("reversed-coefficients", "used_backwards", column)
 

@@ -9,19 +9,31 @@ import numpy as np
 
 from xlverify import engines
 from xlverify.algebra.expr import ShapeError
-from xlverify.algebra.translation import Source, Unsupported, translate, written
-from xlverify.checks.examination import numbers
+from xlverify.algebra.translation import Unsupported, translate
 from xlverify.checks.exhibits import Layer, Plot
-from xlverify.checks.verification import EngineRun, Outcome, Step, Verification, verdict_of, worst_first
-from xlverify.engines.protocol import FIFTEEN_DIGITS, EngineError
+from xlverify.checks.listings import comparison, excerpt
+from xlverify.checks.verification import (
+    EngineRun,
+    Outcome,
+    Step,
+    Verification,
+    numbers,
+    sha256,
+    verdict_of,
+    worst_first,
+)
+from xlverify.engines.protocol import FIFTEEN_DIGITS
 from xlverify.handmade import named_ranges
 from xlverify.handmade.book import Book
 from xlverify.handmade.formula_checks import FormulaChecks
 from xlverify.handmade.recognition import recognize
 from xlverify.handmade.slips import WANTED_DIGITS, Diagnosis
-from xlverify.report.content import comparison, excerpt, sha256
+from xlverify.handmade.sources import Source, written
 from xlverify.text import language, say
+from xlverify.text.errors import EngineError
 from xlverify.text.findings import Finding
+from xlverify.workbook.blocks import Labels
+from xlverify.workbook.dialects import as_typed
 from xlverify.workbook.package import Package
 
 LARGEST_UNPACKED, MOST_CELLS = 200_000_000, 3_000_000
@@ -36,12 +48,9 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
     stored = Source.of(
         say("engines.saved.program", program=package.application), package.stored, FIFTEEN_DIGITS
     )
-    checks, findings, sources, running = (
-        FormulaChecks(book, stored),
-        list[Finding](),
-        dict[str, Source | None](),
-        [],
-    )
+    checks, running = FormulaChecks(book, stored), []
+    findings: list[Finding] = []
+    sources: dict[str, Source | None] = {}
     for name in dict.fromkeys(engine_names) if book.matrix_formulas or areas else ():
         try:
             running.append(engines.load(name)(path, [{}]))  # its files last as long as it does
@@ -79,9 +88,8 @@ def inspect(path: Path, engine_names: Sequence[str], range_texts: Sequence[str |
 
     elif not judged:
         findings.append(Finding("no-regression", say("handmade.no_regression"), "unchecked"))
-    lead = min(judged, key=lambda pair: all(each.verdict == "verified" for each in pair[1]), default=(None,))[
-        0
-    ]
+    faulty = [diagnosis for diagnosis, own in judged if any(each.verdict != "verified" for each in own)]
+    lead = next(iter(faulty + diagnoses), None)
     runs = [
         _run(name, each, outcomes[name], lead, each is source or not checks.from_stored)
         for name, each in sources.items()
@@ -139,7 +147,7 @@ def _details(lead: Diagnosis, runs: Sequence[EngineRun]) -> dict[str, Any]:
     details = {"rows": len(lead.fit.y.values), "terms": tuple(lead.names), "theta": numbers(lead.theta)}
     if lead.reference is None:
         return details
-    problem, labels = lead.fit.problem(lead.names), [say("common.intercept")] * lead.fit.has_intercept
+    problem, labels = lead.reference.problem, [say("common.intercept")] if lead.fit.has_intercept else []
     X, best = problem.X, lead.reference.theta
     thetas = {"line": (lead.theta, say("plots.workbook")), "dashed": (best, say("plots.least_squares"))}
     if len(lead.fit.features) == 1:
@@ -167,7 +175,9 @@ def _details(lead: Diagnosis, runs: Sequence[EngineRun]) -> dict[str, Any]:
         plot = Plot("fit", titles[0], titles[1], titles[2], layers)
     return details | {
         "plot": plot,
-        "comparison": comparison(labels + lead.names[len(labels) :], runs, lead.reference),
+        "comparison": comparison(
+            labels + lead.names[len(labels) :], runs, lead.reference, lead.reference.other_routes
+        ),
     }
 
 
@@ -177,14 +187,13 @@ def _steps(book: Book, source: Source) -> list[Step]:
         place, details = str(formula.area), dict[str, Any]()
         if number < _SHOWN_IN_FULL:
             details = {
-                "formulas": [formula.text[:1000]],
-                "excerpt": excerpt(source.grid(formula.area).numbers),
+                "formulas": [as_typed(formula.text)[:1000]],
+                "excerpt": excerpt(source.grid(formula.area).numbers, Labels()),
             }
             with suppress(Unsupported, ShapeError):
                 expr = translate(book.term(formula))
-                details |= {
-                    "numpy": [written(expr, "numpy")[:1000]],
-                    "mathematics": [written(expr, "latex")] * (len(formula.text) < 400),
-                }
+                details["numpy"] = [written(expr, "numpy")[:1000]]
+                if len(formula.text) < 400:
+                    details["mathematics"] = [written(expr, "latex")]
         steps.append(Step(place, place, place, formula.area.shape, **details))
     return steps

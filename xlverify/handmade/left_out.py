@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.syntax import ranges
 from xlverify.handmade.book import Book
 from xlverify.handmade.regression import Data, Regression
+from xlverify.handmade.sources import ranges
 from xlverify.handmade.surroundings import Surroundings
 from xlverify.text import say
 from xlverify.workbook.area import LAST_COLUMN, LAST_ROW, Area, column_letters

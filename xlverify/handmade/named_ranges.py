@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xlverify.algebra.translation import LARGEST_RANGE, Source
+from xlverify.algebra.translation import LARGEST_RANGE
 from xlverify.checks.structure import finding_at
 from xlverify.design.terms import MOST_TERMS
 from xlverify.handmade.book import Book
 from xlverify.handmade.regression import Copy, Data, Regression
 from xlverify.handmade.slips import Diagnosis
+from xlverify.handmade.sources import Source
 from xlverify.handmade.tracing import Leaf
 from xlverify.text import say
 from xlverify.text.errors import InputError

@@ -10,14 +10,16 @@ import numpy as np
 
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import ShapeError
-from xlverify.algebra.syntax import Call, Ref, Term, Unknown, calls, ranges
-from xlverify.algebra.translation import Source, Unsupported, index_window, linest_inputs, shape_of
+from xlverify.algebra.syntax import Call, Node, Unknown, calls
+from xlverify.algebra.translation import Unsupported, index_window, linest_inputs, shape_of
 from xlverify.design.terms import MOST_TERMS
 from xlverify.handmade.book import Book
 from xlverify.handmade.by_value import answer_among_cells, from_sums
 from xlverify.handmade.copies import failed_inverse, identify, is_same_data
+from xlverify.handmade.formula_slips import is_cut_short
 from xlverify.handmade.regression import Data, Regression
-from xlverify.handmade.tracing import Leaf, Trace, Tracer, is_cut_short
+from xlverify.handmade.sources import Range, Source, ranges
+from xlverify.handmade.tracing import Leaf, Trace, Tracer
 from xlverify.workbook.area import Area
 from xlverify.workbook.scanning import Formula
 
@@ -52,7 +54,7 @@ def _is_in_other_units(book: Book, source: Source, fit: Regression) -> bool:
     last = book.term(fit.trace.formulas[0]) if fit.trace else None
     if not (isinstance(last, Call) and last.name in ("*", "/") and (1, 1) in map(shape_of, last.arguments)):
         return False
-    reference = fit.refit([""] * len(fit.cells)) if fit.is_complete else None
+    reference = fit.refit()
     return reference is not None and reference.fewest_digits(fit.theta(source)) < 2
 
 
@@ -156,7 +158,7 @@ def _from_linest(book: Book, source: Source) -> Iterator[Regression]:
             found_y, found_X = (
                 Data(
                     expr.evaluate(source).value,
-                    term.area if isinstance(term, Ref) else None,
+                    term.area if isinstance(term, Range) else None,
                     across,
                     tuple(ranges(term)),
                 )
@@ -167,7 +169,7 @@ def _from_linest(book: Book, source: Source) -> Iterator[Regression]:
             )
 
 
-def _linest_cells(term: Term) -> tuple[Call, Array]:
+def _linest_cells(term: Node) -> tuple[Call, Array]:
     """The LINEST inside TRANSPOSE and INDEX, and which of its coefficients lands in each cell."""
     if not (isinstance(term, Call) and term.arguments and term.name in ("LINEST", "TRANSPOSE", "INDEX")):
         raise Unsupported

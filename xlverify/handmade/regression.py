@@ -7,13 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.translation import Source
 from xlverify.checks.structure import finding_at
+from xlverify.handmade.sources import Source
 from xlverify.handmade.tracing import Leaf, Trace
-from xlverify.quantities.least_squares import least_squares_reference
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.quantities.least_squares import LeastSquaresReference, least_squares_of
 from xlverify.text import say
-from xlverify.text.errors import InputError
 from xlverify.text.findings import Finding, Verdict
 from xlverify.workbook.area import Area
 
@@ -117,18 +115,10 @@ class Regression:
         area = area or self.place
         return finding_at(area, code, say(f"handmade.{key}", place=area, **values), None, verdict)
 
-    def problem(self, names: list[str], rows: slice = slice(None), swapped: bool = False) -> Problem:
-        X, y = self.X.values[rows][:, self.features], self.y.values[rows]
-        X, y = (y, X) if swapped else (X, y)
-        bases = np.c_[np.ones((len(X), int(self.has_intercept))), X]
-        return Problem(bases, [0] * self.has_intercept + [1] * X.shape[1], names, y.ravel(), bases[:0])
-
-    def refit(self, names: list[str], rows: slice = slice(None), swapped: bool = False) -> Reference | None:
-        try:
-            with np.errstate(all="ignore"):
-                return least_squares_reference(self.problem(names, rows, swapped))
-        except (InputError, np.linalg.LinAlgError):
-            return None
+    def refit(self, rows: slice = slice(None)) -> LeastSquaresReference | None:
+        return least_squares_of(
+            self.X.values[rows][:, self.features], self.y.values[rows], self.has_intercept
+        )
 
 
 def is_rounded(found: Array, truth: Array) -> bool:

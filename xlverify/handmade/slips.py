@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.syntax import Call
-from xlverify.algebra.translation import Source, misfits, shape_of
+from xlverify.algebra.bounds import Array
+from xlverify.algebra.translation import misfits, shape_of
 from xlverify.checks.causes import cell_content
 from xlverify.handmade.book import Book
+from xlverify.handmade.formula_slips import formula_slips
 from xlverify.handmade.framing import broken_ones, slips_around
 from xlverify.handmade.left_out import position
 from xlverify.handmade.regression import Regression, is_rounded
+from xlverify.handmade.sources import Source
 from xlverify.handmade.surroundings import Surroundings
-from xlverify.handmade.tracing import Trace, is_cut_short
-from xlverify.text import say
+from xlverify.handmade.tracing import Trace
+from xlverify.quantities.catalogue import truth_of
+from xlverify.quantities.reference import Reference
+from xlverify.text import knows, say
 from xlverify.text.figures import figure
 from xlverify.text.findings import Finding
 
@@ -24,11 +28,6 @@ _NEARLY = 2
 _MOST_ROWS_MISSED = 5
 # A condition number past which right formulas may lose θ's digits.
 _HARD = 1e4
-
-
-def multiplies_cell_by_cell(call: Call) -> bool:
-    shapes = [shape_of(argument) for argument in call.arguments]
-    return call.name == "*" and all(shape != (1, 1) for shape in shapes)
 
 
 class Diagnosis:
@@ -46,7 +45,7 @@ class Diagnosis:
         self.around = Surroundings(book, source, fit)
         self.names, self.target = self.around.names()
         self.theta = fit.theta(source)
-        self.reference = fit.refit(self.names) if fit.is_complete else None
+        self.reference = fit.refit()
         self.digits = self.reference.fewest_digits(self.theta) if self.reference else 0.0
         self.is_only_rounded = (
             self.digits < WANTED_DIGITS
@@ -94,7 +93,7 @@ class Diagnosis:
         if self.reference is None:
             yield self.fit.finding("no-answer", "collinear", verdict="unreliable")
         assert self.reference
-        yield from self._refits()
+        yield from self._refits(self.reference)
         values: dict[str, Any] = {
             "digits": self.digits,
             "expected": ", ".join(figure(each, 8) for each in self.reference.theta),
@@ -122,71 +121,50 @@ class Diagnosis:
                 yield self.fit.finding("text-or-blank", "text_or_blank", cell, found=found)
 
     def _chain_slips(self, trace: Trace) -> Iterator[Finding]:
-        for call, formula in trace.uses("*"):
-            if multiplies_cell_by_cell(call):
-                yield self.fit.finding("elementwise-product", "elementwise", formula.area)
-        rows, terms = self.fit.X.values.shape
+        fit, (rows, terms) = self.fit, self.fit.X.values.shape
         has_inverse = (
             terms == 1
             or trace.uses("MINVERSE")
-            or any(copy.step in ("inverse", "pinv") for copy in self.fit.copies)
+            or any(copy.step in ("inverse", "pinv") for copy in fit.copies)
         )
-        for call, formula in () if has_inverse else trace.uses("/", "^"):
-            if shape_of(call.arguments[call.name == "/"]) == (terms, terms):
-                yield self.fit.finding("missing-inverse", "reciprocal", formula.area)
-        wrong_way = [
-            formula
-            for call, formula in trace.uses("MMULT")
-            if terms < rows and shape_of(call) == (rows, rows)
-        ]
-        for formula in wrong_way:
-            yield self.fit.finding("wrong-order", "wrong_order", formula.area)
-        for formula in reversed(trace.formulas):
-            if is_cut_short(self.book, formula):
-                shape = shape_of(self.book.term(formula))
-                code, key = (
-                    ("short-range", "small_array") if formula.is_array else ("not-array-entered", "not_array")
-                )
-                yield self.fit.finding(code, key, formula.area, shape=shape)
-        for area, formula in trace.partial:
-            yield self.fit.finding("short-range", "part_of_block", area, whole=formula.area)
-        lengths = {max(leaf.values.shape) for leaf, step, _ in self.fit.copies if step == "X"} | {
-            rows,
-            len(self.fit.y.values),
+        expected = ["MMULT"] if has_inverse else ["MMULT", "MINVERSE"]
+        blocks = [formula.area for formula in trace.formulas]
+        for code, formula, cells in formula_slips(self.book, trace.formulas[::-1], blocks, rows, expected):
+            if cells:
+                yield fit.finding(code, "part_of_block", cells[0], whole=cells[1])
+            elif code != "rounded-value":
+                yield fit.finding(code, f"slip.{code}", formula.area, shape=shape_of(self.book.term(formula)))
+        lengths = {rows, *(max(leaf.values.shape) for leaf, step, _ in fit.copies if step == "X")} - {
+            len(fit.y.values)
         }
-        if len(lengths) > 1:
-            yield self.fit.finding(
-                "short-range", "unequal", x=min(lengths - {len(self.fit.y.values)}), y=len(self.fit.y.values)
-            )
+        if lengths:
+            yield fit.finding("short-range", "unequal", x=min(lengths), y=len(fit.y.values))
         for formula in reversed(trace.formulas):
             if misfits(self.book.term(formula)):
-                yield self.fit.finding("wrong-order", "wrong_order", formula.area)
+                yield fit.finding("wrong-order", "slip.wrong-order", formula.area)
         if not has_inverse:
-            yield self.fit.finding("missing-inverse", "no_inverse")
+            yield fit.finding("missing-inverse", "no_inverse")
 
-    def _refits(self) -> Iterator[Finding]:
+    def _refits(self, reference: Reference) -> Iterator[Finding]:
         """Make each known mistake, and see whether it gives the workbook's θ."""
 
-        def gives_theta(rows: slice = slice(None), swapped: bool = False) -> bool:
-            refit = self.fit.refit(self.names, rows, swapped)
-            return refit is not None and (
-                refit.fewest_digits(self.theta) >= 4 or is_rounded(self.theta, refit.theta)
+        def gives_theta(theta: Array) -> bool:
+            return np.allclose(self.theta, theta.ravel(), rtol=1e-4, atol=0) or is_rounded(
+                self.theta, theta.ravel()
             )
 
-        assert self.reference
-        in_sheet = np.array([self.source.grid(cell).numbers.item() for cell in self.fit.cells])
-        order = [self.fit.cells.index(cell) for cell in self.fit.ordered_cells]
-        if self.reference.fewest_digits(in_sheet[::-1][order]) >= 4:
-            yield self.fit.finding("reversed-coefficients", "reversed")
-        if len(self.fit.features) == 1 and gives_theta(swapped=True):
-            yield self.fit.finding("swapped-xy", "swapped")
+        for code, theta in truth_of(reference).slips("theta"):
+            if knows(f"handmade.slip.{code}") and code != "missing-inverse" and gives_theta(theta):
+                yield self.fit.finding(code, f"slip.{code}")
         line, rows = self.fit.y.area, len(self.fit.y.values)
-        for missed in range(1, min(_MOST_ROWS_MISSED, rows - len(self.theta)) + 1):
+        for missed in (
+            range(1, min(_MOST_ROWS_MISSED, rows - len(self.theta)) + 1) if line and self.digits < 4 else ()
+        ):
             for key, kept, used, end in (
                 ("stops_short", slice(rows - missed), rows - missed - 1, rows - 1),
                 ("starts_late", slice(missed, None), missed, 0),
             ):
-                if line and self.digits < 4 and gives_theta(kept):
+                if line and (refit := self.fit.refit(kept)) and gives_theta(refit.theta):
                     yield self.fit.finding(
                         "short-range", key, used=position(line, used), end=position(line, end)
                     )

@@ -5,11 +5,11 @@ import re
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.algebra.translation import Source
-from xlverify.design.observations import cell_text
 from xlverify.handmade.book import Book
 from xlverify.handmade.regression import Data, Regression
+from xlverify.handmade.sources import Source
 from xlverify.tables.table import fold
+from xlverify.text.names import cell_text
 from xlverify.workbook.area import Area, Grid
 
 _SYMBOL = r",?(([a-zα-ω]|beta|theta)_?[\d₀₁]?)?"
@@ -43,7 +43,9 @@ class Surroundings:
         features = [
             self.header(self.fit.X, column) or f"x{at}" for at, column in enumerate(self.fit.features, 1)
         ]
-        return ["intercept"] * self.fit.has_intercept + features, self.header(self.fit.y, 0) or "y"
+        return ["intercept", *features] if self.fit.has_intercept else features, self.header(
+            self.fit.y, 0
+        ) or "y"
 
     def has_swapped_headers(self) -> bool:
         names, target = self.names()

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import ShapeError
-from xlverify.algebra.syntax import MATRIX_FUNCTIONS, Call, Ref, Term, calls, ranges, walk
-from xlverify.algebra.translation import Source, Unsupported, misfits, shape_of
-from xlverify.handmade.book import Book
+from xlverify.algebra.syntax import Call, Node, calls, walk
+from xlverify.algebra.translation import Unsupported, misfits
+from xlverify.handmade.book import MATRIX_FUNCTIONS, Book
+from xlverify.handmade.formula_slips import is_cut_short
+from xlverify.handmade.sources import Range, Source, ranges
 from xlverify.workbook.area import Area
 from xlverify.workbook.scanning import Formula
 
@@ -30,18 +32,10 @@ class Trace:
     formulas: list[Formula] = field(default_factory=list)
     calls: list[tuple[Call, Formula]] = field(default_factory=list)
     leaves: list[Leaf] = field(default_factory=list)
-    # Ranges that take in only part of an earlier result, each with that result.
-    partial: list[tuple[Area, Formula]] = field(default_factory=list)
     is_complete: bool = True
 
     def uses(self, *names: str) -> list[tuple[Call, Formula]]:
         return [(call, formula) for call, formula in self.calls if call.name in names]
-
-
-def is_cut_short(book: Book, formula: Formula) -> bool:
-    """Whether the formula's cells show only part of its result."""
-    shape = shape_of(book.term(formula))
-    return shape is not None and (shape[0] > formula.area.height or shape[1] > formula.area.width)
 
 
 class Tracer:
@@ -69,7 +63,7 @@ class Tracer:
             )
         return self._is_matrix_work[formula.area]
 
-    def _has_work(self, term: Term, depth: int = 0) -> bool:
+    def _has_work(self, term: Node, depth: int = 0) -> bool:
         return bool(
             calls(term, *MATRIX_FUNCTIONS)
             or misfits(term)
@@ -87,13 +81,13 @@ class Tracer:
         covers = formula.area.overlap(area) == area or is_unfinished
         return formula if covers and self._is_work(formula, depth) else None
 
-    def _follow(self, term: Term, formula: Formula, trace: Trace) -> None:
+    def _follow(self, term: Node, formula: Formula, trace: Trace) -> None:
         if not self._has_work(term):
             with suppress(Unsupported, ShapeError):
                 trace.leaves.append(
                     Leaf(
                         self.source.value(term),
-                        term.area if isinstance(term, Ref) else None,
+                        term.area if isinstance(term, Range) else None,
                         tuple(ranges(term)),
                     )
                 )
@@ -106,12 +100,9 @@ class Tracer:
             trace.calls.append((term, formula))
             for argument in term.arguments:
                 self._follow(argument, formula, trace)
-        elif isinstance(term, Ref) and (maker := self._maker(term.area)):
+        elif isinstance(term, Range) and (maker := self._maker(term.area)):
             if len(trace.formulas) > _LONGEST_CHAIN:
                 trace.is_complete = False
                 return
             trace.formulas.append(maker)
-            whole = shape_of(self.book.term(maker)) or maker.area.shape
-            if term.area.height < whole[0] or term.area.width < whole[1]:
-                trace.partial.append((term.area, maker))
             self._follow(self.book.term(maker), maker, trace)

@@ -1,24 +1,89 @@
 """Where gradient descent goes, by numpy: a plain loop, or in closed form from the loss's curvatures."""
 
 import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.design.settings import MOST_EPOCHS
-from xlverify.models.shared.standardizing import standardized
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.design.settings import MOST_EPOCHS, checked_setting
+from xlverify.quantities import exact
+from xlverify.quantities.least_squares import LeastSquaresReference
+from xlverify.quantities.problem import Problem
+from xlverify.quantities.reference import Reference
+from xlverify.text import say
+from xlverify.text.figures import figure
+from xlverify.text.findings import Finding
 
 # Beyond this much work, in numbers touched, the loop would take longer than the rest of a build.
 _LOOP_BUDGET, _LOOP_OVERHEAD = 20_000_000, 4000
+
+
+def rounded(value: float, digits: int, direction: Callable[[float], int]) -> float:
+    exponent = math.floor(math.log10(value)) - digits + 1
+    return float(f"{direction(value / 10.0**exponent)}e{exponent}")
+
+
+class OneEpochReference(Reference):
+    """An exercise's θ, which is not meant to have arrived."""
+
+    @property
+    def epochs(self) -> int:
+        return 1
+
+    def solve(self) -> exact.Decimals:
+        self.landscape = Landscape(self.problem, self.recipe.plan.get("standardize", False))
+        self.start, self.rate = self.inputs["theta_start"].ravel(), self.inputs["learning_rate"].item()
+        reached = np.nan_to_num(self.landscape.after(self.epochs, self.start, self.rate)).clip(-1e100, 1e100)
+        return exact.times(exact.decimals(self.landscape.to_units), exact.decimals(reached))
+
+
+class DescentReference(OneEpochReference):
+    @property
+    def epochs(self) -> int:
+        return int(checked_setting("epochs", self.inputs["epochs"].item()))
+
+    def solve(self) -> exact.Decimals:
+        self._goal = LeastSquaresReference(self.recipe, self.inputs)
+        return super().solve()
+
+    @property
+    def goal(self) -> Reference:
+        return self._goal
+
+    @cached_property
+    def other_routes(self) -> Mapping[str, Array]:
+        iterate = np.where(np.abs(self.theta) < 1e90, self.theta, np.nan)
+        return {say("report.numpy_descent"): iterate, **self.goal.other_routes}
+
+    def caveat(self) -> Finding | None:
+        found, wanted = self.goal.fewest_digits(self.theta), self.settings.digits
+        if found >= wanted:
+            return None
+        limit = figure(self.landscape.stable_rate, 4)
+        if not 0 < self.rate < self.landscape.stable_rate:
+            message = say("checks.diverged", rate=figure(self.rate), limit=limit)
+            return Finding("diverged", message, "unreliable", step="theta")
+        more = self.landscape.epochs_for(wanted, self.goal, self.start, self.rate) - self.epochs
+        if not 0 < more < math.inf:
+            message = say("checks.lost_digits", digits=found, wanted=wanted) + " " + self.advice
+            return Finding("lost-digits", message, "unreliable", step="theta")
+        more = int(rounded(more, 2, math.ceil))
+        message = say(
+            "checks.not_converged", epochs=self.epochs, digits=found, wanted=wanted, more=more, limit=limit
+        )
+        if not self.recipe.plan["standardize"]:
+            message += " " + say("checks.try_standardizing")
+        return Finding("not-converged", message, "unreliable", step="theta")
 
 
 class Landscape:
     """The mean squared error as a bowl, in the units that descent runs in."""
 
     def __init__(self, problem: Problem, standardize: bool) -> None:
-        as_they_are: tuple[Array, Array] = problem.X, np.eye(len(problem.powers))
-        self.X, self.to_units = standardized(problem.X, problem.intercept) if standardize else as_they_are
+        as_they_are: tuple[Array, Array] = problem.X, np.eye(problem.X.shape[1])
+        self.X, self.to_units = problem.standardized if standardize else as_they_are
         self.y = problem.y
         # The eigenvalues of (2/n)XᵀX, found without squaring X's condition number.
         _, sizes, self._axes = np.linalg.svd(np.linalg.qr(self.X, mode="r"))

@@ -1,12 +1,14 @@
 """Logistic regression by numpy: whether an answer exists, and the answer by BFGS."""
 
-from math import comb
+from decimal import localcontext
+from functools import cached_property
 
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.design.terms import raised
-from xlverify.quantities.reference import Problem
+from xlverify.algebra.matrices import Values
+from xlverify.quantities import exact
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
 from xlverify.text.errors import InputError
 
@@ -17,33 +19,54 @@ def probability(scores: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -scores)))
 
 
-def _centred(problem: Problem) -> tuple[Array, Array]:
-    """The terms as powers of centred features, and the matrix that turns their coefficients into θ."""
-    centres = problem.bases.mean(axis=0) * problem.intercept
-    to_units = np.eye(len(problem.powers))
-    for term, power in enumerate(problem.powers):
-        for lower in range(power * problem.intercept):
-            to_units[term - power + lower if lower else 0, term] = comb(power, lower) * (-centres[term]) ** (
-                power - lower
+class LogisticReference(Reference):
+    def solve(self) -> exact.Decimals:
+        if not self.setting("alpha"):
+            self.problem.require_independent(say("problem.try_ridge"))
+        penalty = self.setting("alpha") * self.penalty_units**2
+        with localcontext(exact.PRECISION):
+            # In these coordinates the loss starts out round, however alike the terms are.
+            self._to_units = exact.inverse_root(
+                self.problem.products[:-1, :-1] / 4 + exact.decimals(np.diag(penalty))
             )
-    return raised(problem.bases - centres, problem.powers), to_units
+        stretched = np.sqrt(penalty)[:, None] * self._to_units.astype(float)
+        Z = self.scores_at(self.problem.bases, self._to_units)
+        self._loss = _LogLoss(Z, self.problem.y, stretched.T @ stretched)
+        self.newton_steps = self._loss.newton_steps_needed()
+        self._beta = self._loss.minimum()
+        return exact.times(self._to_units, exact.decimals(self._beta))
+
+    @property
+    def target(self) -> Array:
+        """Scores have no units, so a term is negligible beside a score of 1."""
+        return 2 * self.problem.y - 1
+
+    def response(self, scores: Array) -> Array:
+        return probability(scores)
+
+    @cached_property
+    def inverse_root(self) -> exact.Decimals:
+        return exact.times(self._to_units, exact.inverse_root(exact.decimals(self._loss.hessian(self._beta))))
+
+    def needs_more_iterations(self, cells: Values) -> bool:
+        return not cells["settled_gap"].item() < 1e-7
 
 
-class LogLoss:
-    """The summed log-loss plus ½‖penalty·θ‖², in coordinates in which it starts out round."""
+class _LogLoss:
+    """The summed log-loss of Z·β, plus ½βᵀPβ."""
 
-    def __init__(self, problem: Problem, penalty: Array) -> None:
-        Z, to_units = _centred(problem)
-        rounding = np.linalg.inv(np.linalg.qr(np.r_[Z / 2, penalty[:, None] * to_units], mode="r"))
-        self.Z, self.y, self.to_units = Z @ rounding, problem.y, to_units @ rounding
-        self.P = (penalty[:, None] * self.to_units).T @ (penalty[:, None] * self.to_units)
+    def __init__(self, Z: Array, y: Array, P: Array) -> None:
+        self.Z, self.y, self.P = Z, y, P
+
+    def hessian(self, beta: Array) -> Array:
+        scores = self.Z @ beta
+        return np.asarray(self.Z.T * (probability(scores) * probability(-scores)) @ self.Z + self.P)
 
     def gradient(self, beta: Array) -> Array:
         return np.asarray((probability(self.Z @ beta) - self.y) @ self.Z + self.P @ beta)
 
     def newton_step(self, beta: Array) -> Array:
-        p = probability(self.Z @ beta)
-        return -np.linalg.lstsq(self.Z.T * (p * (1 - p)) @ self.Z + self.P, self.gradient(beta))[0]
+        return -np.linalg.lstsq(self.hessian(beta), self.gradient(beta))[0]
 
     def newton_steps_needed(self) -> int:
         """Also finds separated classes: then some direction improves every row's fit, without end."""
@@ -79,7 +102,7 @@ class LogLoss:
         # The optimality condition, as the distance to where the gradient would be zero.
         if not np.linalg.norm(self.newton_step(beta)) < 1e-10 * (np.linalg.norm(beta) + 1):
             raise InputError(say("problem.no_reference"))
-        return np.asarray(self.to_units @ beta)
+        return beta
 
     def _best_length(self, beta: Array, direction: Array) -> float:
         """A length at which the slope along the direction has fallen to a tenth, by doubling and halving."""

@@ -1,87 +1,127 @@
-"""The right answer, found without the workbook's steps, and how digits are counted against it."""
+"""The right θ, found from the input cells without the workbook's steps. Each family of models has its own."""
 
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 
 from xlverify.algebra.bounds import Array
-from xlverify.design.collinearity import describe_dependence, independent_terms, triangular_factor
-from xlverify.design.terms import Design, raised
+from xlverify.algebra.matrices import Values
+from xlverify.design.observations import check_magnitudes
+from xlverify.design.recipe import Recipe
+from xlverify.design.settings import checked_setting
 from xlverify.quantities import exact
-from xlverify.text.errors import InputError
+from xlverify.quantities.problem import Problem
+from xlverify.text import say
+from xlverify.text.findings import Finding
 
 MOST_DIGITS = 15.0
-# A term that contributes less than this share of y is judged by its effect on the fitted values.
-NEGLIGIBLE = 1e-8
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A design matrix, as the columns of which its terms are powers, with its target and new rows."""
+class NoReference(Exception):
+    """The model has no such quantity."""
 
-    bases: Array
-    powers: list[int]
-    names: list[str]
-    y: Array
-    new_bases: Array
 
-    @classmethod
-    def of(cls, design: Design, X: Array, y: Array, X_new: Array) -> "Problem":
-        return cls(design.bases(X), design.powers, design.names, y.ravel(), design.bases(X_new))
+def correct_digits(relative_error: Array) -> Array:
+    """Rounded down to a tenth."""
+    with np.errstate(all="ignore"):
+        digits = np.nan_to_num(-np.log10(relative_error), nan=0.0, posinf=MOST_DIGITS, neginf=0.0)
+    return np.asarray(np.floor(10 * np.clip(digits, 0, MOST_DIGITS)) / 10)
 
-    def require_independent(self, advice: str = "") -> None:
-        if len(self.independent) < len(self.powers):
-            raise InputError(describe_dependence(self.bases, self.powers, self.names) + advice)
 
-    @cached_property
-    def independent(self) -> list[int]:
-        return independent_terms(triangular_factor(self.bases, self.powers))
+class Reference(ABC):
+    def __init__(self, recipe: Recipe, inputs: Values) -> None:
+        """An InputError says why these inputs have no answer."""
+        check_magnitudes(recipe.design, inputs["X_data"], inputs["y_data"])
+        self.recipe, self.design, self.settings, self.inputs = recipe, recipe.design, recipe.settings, inputs
+        self.problem = Problem.of(recipe.design, inputs)
+        with np.errstate(all="ignore"):
+            self.coefficients = self.solve().reshape(-1, 1)
+            self.theta: Array = self.coefficients.astype(float).ravel() + 0.0
+            # What each coefficient's error is measured against.
+            self.scale = self.problem.error_scale(self.theta, self.target)
 
-    @cached_property
-    def X(self) -> Array:
-        return raised(self.bases, self.powers)
+    @abstractmethod
+    def solve(self) -> exact.Decimals:
+        """The θ that the workbook should give."""
 
     @property
-    def intercept(self) -> bool:
-        return self.powers[0] == 0
+    def goal(self) -> "Reference":
+        """The answer itself, where the method may stop short of it."""
+        return self
 
-    def exact_products(self) -> exact.Decimals:
-        """XᵀX, with Xᵀy as a last column and row."""
-        return exact.gram(np.c_[self.bases, self.y], [*self.powers, 1])
+    @property
+    def target(self) -> Array:
+        """What Xθ is of the size of."""
+        return self.problem.y
 
-    def error_scale(self, theta: Array, target: Array | None = None) -> Array:
-        """A slope is negligible only beside y's variation: an offset, as in timestamps, excuses nothing."""
-        y, lengths = self.y if target is None else target, np.linalg.norm(self.X, axis=0)
-        size = np.linalg.norm(y) or 1.0
-        variation = (np.linalg.norm(y - y.mean()) or size) if self.intercept else size
-        reach = np.where(np.array(self.powers) > 0, variation, size)
-        is_negligible = np.abs(theta) * lengths < NEGLIGIBLE * reach
-        return np.where(is_negligible, reach / np.where(lengths > 0, lengths, 1.0), np.abs(theta))
+    def response(self, scores: Array) -> Array:
+        """From Xθ to a prediction."""
+        return scores
 
+    @property
+    def inverse_root(self) -> exact.Decimals:
+        """W, where W·Wᵀ is the inverse of XᵀX, or of what the model has in its place."""
+        raise NoReference
 
-@dataclass(frozen=True)
-class Reference:
-    theta: Array
-    # What each coefficient's error is measured against.
-    scale: Array
-    # Further routes to θ, by label, to show beside the reference.
-    others: Mapping[str, Array] = field(default_factory=dict)
-    condition: float = math.nan
-    # Where the method stops short of the answer on purpose: the θ at which it should stop.
-    iterate: Array | None = None
-    singular_values: Array | None = None
-    # scikit-learn's θ and predictions, if they were asked for.
-    sklearn: tuple[Array, Array] | None = None
+    @property
+    def other_routes(self) -> Mapping[str, Array]:
+        """θ in further ways, by label, for the report."""
+        return {}
+
+    @property
+    def advice(self) -> str:
+        """What to try when a result has lost its digits."""
+        return say("checks.at_the_limit")
+
+    def caveat(self) -> Finding | None:
+        """Why even a right workbook does not give the answer."""
+        return None
+
+    def needs_more_iterations(self, cells: Values) -> bool:
+        """Whether the workbook's own iteration has stopped too soon."""
+        return False
+
+    def setting(self, name: str) -> float:
+        """A setting as it stands in the workbook now, held to the same range as the option."""
+        return float(checked_setting(name, self.inputs[name].item())) if name in self.inputs else 0.0
+
+    @cached_property
+    def penalty_units(self) -> Array:
+        """A penalty is on each coefficient times this: 0 for the intercept, else 1 or the term's spread."""
+        spreads = 1 / np.diag(self.problem.standardized[1]) if self.settings.standardize else 1.0
+        return np.asarray(np.sign(self.design.powers) * spreads, dtype=float)
+
+    def scores_at(self, bases: Array, coefficients: exact.Decimals | None = None) -> Array:
+        """The terms of some rows times θ, or times other coefficients."""
+        used = self.coefficients if coefficients is None else coefficients
+        return exact.product(np.nan_to_num(bases), self.design.powers, used)
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.scores_at(self.problem.bases)
+
+    @cached_property
+    def residuals(self) -> Array:
+        """Not y less the rounded fitted values, which would lose the digits of a close fit."""
+        columns, mixture = (
+            np.c_[self.problem.bases, self.problem.y],
+            np.r_[self.coefficients, [[Decimal(-1)]]],
+        )
+        return -exact.product(columns, [*self.design.powers, 1], mixture)
+
+    @cached_property
+    def leverage(self) -> Array:
+        return self.leverage_at(self.problem.bases) * self.problem.weights[:, None]
+
+    def leverage_at(self, bases: Array) -> Array:
+        return np.asarray(np.square(self.scores_at(bases, self.inverse_root)).sum(axis=1, keepdims=True))
 
     def digits(self, theta: Array) -> Array:
-        """Each coefficient's correct digits, rounded down to a tenth."""
-        with np.errstate(all="ignore"):
-            error = np.abs(theta.ravel() - self.theta) / self.scale
-            digits = np.nan_to_num(-np.log10(error), nan=0.0, posinf=MOST_DIGITS, neginf=0.0)
-        return np.asarray(np.floor(10 * np.clip(digits, 0, MOST_DIGITS)) / 10)
+        """Each coefficient's correct digits."""
+        return correct_digits(np.abs(theta.ravel() - self.theta) / self.scale)
 
     def fewest_digits(self, theta: Array) -> float:
         return float(self.digits(theta).min())

@@ -6,15 +6,16 @@ times its sign; where it is zero, the slope is no larger than the threshold.
 
 from collections.abc import Callable
 from decimal import localcontext
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xlverify.algebra.bounds import Array
-from xlverify.models.shared.standardizing import standardized
+from xlverify.algebra.matrices import Values
 from xlverify.quantities import exact
-from xlverify.quantities.reference import Problem
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
 from xlverify.text.errors import InputError
 
@@ -44,39 +45,47 @@ def _pivot(
     return theta, signs, False
 
 
-class SparseProblem:
-    def __init__(self, problem: Problem, units: Array, l1_ratio: float) -> None:
-        self._problem, self._units, self._ratio = problem, units, l1_ratio
-        Z, self._to_units = standardized(problem.X, problem.intercept)
-        self._G, self._c = Z.T @ Z / len(Z), Z.T @ problem.y / len(Z)
-        self._weights = units * np.diag(self._to_units)
-        self._signs = np.zeros(len(units), dtype=int)
+class SparseReference(Reference):
+    def solve(self) -> exact.Decimals:
+        problem, alpha, ratio = self.problem, self.setting("alpha"), self.setting("l1_ratio")
+        if not alpha * (1 - ratio):
+            problem.require_independent(say("problem.try_ridge"))
+        _, signs = self._roughly(alpha, np.zeros(len(self.design.terms), dtype=int))
+        with localcontext(exact.PRECISION):
+            products = problem.products / len(problem.y)
+            H = products[:-1, :-1] + exact.decimals(np.diag(alpha * (1 - ratio) * self.penalty_units**2))
+            thresholds = exact.decimals(alpha * ratio * self.penalty_units)
+            theta, _, holds = _pivot(H, products[:-1, -1], thresholds, signs.astype(object), exact.solve)
+        if not holds:
+            raise InputError(say("problem.no_reference"))
+        return theta
+
+    @cached_property
+    def _scaled(self) -> tuple[Array, Array, Array]:
+        """The correlations, the pull of y and the penalty's weights, for the standardised terms."""
+        Z, to_units = self.problem.standardized
+        return Z.T @ Z / len(Z), Z.T @ self.problem.y / len(Z), self.penalty_units * np.diag(to_units)
+
+    def _roughly(self, alpha: float, signs: Numbers) -> tuple[Array, Numbers]:
+        """θ and its signs in double precision, starting from some signs."""
+        (G, c, weights), ratio = self._scaled, self.setting("l1_ratio")
+        H = G + np.diag(alpha * (1 - ratio) * weights**2)
+        beta, signs, _ = _pivot(H, c, alpha * ratio * weights, signs, lambda A, b: np.linalg.lstsq(A, b)[0])
+        return self.problem.standardized[1] @ beta, signs
+
+    def path(self, alphas: Array) -> Array:
+        """A row of θ for each α."""
+        rows, signs = [], np.zeros(len(self.theta), dtype=int)
+        for alpha in alphas:
+            theta, signs = self._roughly(alpha, signs)
+            rows.append(theta)
+        return np.array(rows)
 
     @property
     def alpha_that_drops_all(self) -> float:
-        penalized = self._weights > 0
-        return (
-            float(np.abs(self._c[penalized] / self._weights[penalized]).max() / max(self._ratio, 1e-3)) or 1.0
-        )
+        _, c, weights = self._scaled
+        strongest = np.abs(c[weights > 0] / weights[weights > 0]).max()
+        return float(strongest / max(self.setting("l1_ratio"), 1e-3)) or 1.0
 
-    def approximately(self, alpha: float) -> Array:
-        """In double precision, starting from the last answer's signs."""
-        H = self._G + np.diag(alpha * (1 - self._ratio) * self._weights**2)
-        thresholds = alpha * self._ratio * self._weights
-        beta, self._signs, _ = _pivot(
-            H, self._c, thresholds, self._signs, lambda A, b: np.linalg.lstsq(A, b)[0]
-        )
-        return np.asarray(self._to_units @ beta)
-
-    def exactly(self, alpha: float) -> Array:
-        self.approximately(alpha)
-        with localcontext(exact.PRECISION):
-            products = self._problem.exact_products() / len(self._problem.y)
-            H = products[:-1, :-1] + exact.decimals(np.diag(alpha * (1 - self._ratio) * self._units**2))
-            thresholds = exact.decimals(alpha * self._ratio * self._units)
-            theta, _, holds = _pivot(
-                H, products[:-1, -1], thresholds, self._signs.astype(object), exact.solve
-            )
-        if not holds:
-            raise InputError(say("problem.no_reference"))
-        return np.asarray(theta.astype(float) + 0.0)
+    def needs_more_iterations(self, cells: Values) -> bool:
+        return not np.array_equal(np.sign(cells["theta"].ravel()), np.sign(self.theta))

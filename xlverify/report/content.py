@@ -1,55 +1,57 @@
-"""Gather an examination's results into the `Verification`."""
+"""Gather an examination's results into the `Verification`, with what the model has to say of them."""
 
-import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block
-from xlverify.algebra.bounds import Array
-from xlverify.checks.examination import Examination, numbers
-from xlverify.checks.exhibits import Listing
-from xlverify.checks.verification import EngineRun, Step, Verification, headline, worst_first
+from xlverify.algebra.matrices import Values
+from xlverify.checks.examination import Examination
+from xlverify.checks.exhibits import Exhibit
+from xlverify.checks.listings import comparison, excerpt
+from xlverify.checks.reading import Reading
+from xlverify.checks.verification import Step, Verification, headline, numbers, sha256, worst_first
+from xlverify.models.shared.model import Model
+from xlverify.models.shared.presentation import residuals_exhibit, summary_exhibit
 from xlverify.quantities.reference import Reference
-from xlverify.text import language, say
-from xlverify.text.figures import figure
+from xlverify.text import language
 from xlverify.text.findings import Finding
-from xlverify.workbook.formulas import as_typed
+from xlverify.workbook.blocks import Block
+from xlverify.workbook.formulas import shown_formulas
+from xlverify.workbook.record import written
 
-_SHOWN_ROWS, _SHOWN_COLUMNS = 6, 5
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+# With these findings, every number in the workbook is still the right one for its θ.
+_STOPPED_SHORT = ("not-converged", "diverged")
 
 
-def conclude(examination: Examination, path: Path, earlier: Sequence[Finding], source: str) -> Verification:
-    model, values, reference = examination.model, examination.values, examination.reference
+def conclude(
+    model: Model, examination: Examination, path: Path, remarks: Sequence[Finding], source: str
+) -> Verification:
+    reading, reference = examination.reading, examination.references.get("")
     order = {name: position for position, name in enumerate(model.derivation.blocks)}
-    found = [*earlier, *examination.findings]
-    findings = worst_first(sorted(found, key=lambda finding: order.get(finding.step or "", -1)))
-    details: dict[str, Any] = {}
-    if values:
-        details = {name: numbers(array) for name, array in model.figures(values).items()}
-        details["r_squared"] = details.get("r_squared", [None])[0]
-        details["theta"] = numbers(values["theta"])
-        details["equation"] = examination.equation if " = " in (examination.equation or "") else ""
-        details["steps"] = _steps(examination)
+    findings = sorted(
+        [*remarks, *examination.findings], key=lambda finding: order.get(finding.step or "", -1)
+    )
+    details = _figures(model, reading) if reading else {}
+    if reading and reference:
         with np.errstate(all="ignore"):
-            details["plot"] = model.main_plot(values, reference)
-            if reference:
-                details["comparison"] = comparison(model.frame.terms, examination.runs, reference)
-                details["exhibits"] = model.exhibits(values, reference)
+            values = reading.values | model.by_sklearn(reference)
+            others = dict(reference.other_routes)
+            if "theta_sklearn" in values:
+                others["scikit-learn"] = values["theta_sklearn"].ravel()
+            details["comparison"] = comparison(model.frame.terms, examination.runs, reference.goal, others)
+            details["exhibits"] = _exhibits(model, values, reference, findings)
+        if all(finding.verdict == "verified" for finding in findings):
+            findings += model.remarks(values, reference)
     return Verification(
         title=f"{model.title}: {source}",
         headline=headline(findings, examination.runs),
         workbook=path,
         sha256=sha256(path),
         language=language(),
-        findings=tuple(findings),
+        findings=tuple(worst_first(findings)),
         runs=tuple(examination.runs),
         rows=model.recipe.rows,
         terms=tuple(model.design.names),
@@ -57,67 +59,67 @@ def conclude(examination: Examination, path: Path, earlier: Sequence[Finding], s
     )
 
 
-def comparison(terms: Sequence[str], runs: Sequence[EngineRun], reference: Reference) -> Listing:
-    """θ by every route, with each one's difference from the reference and its correct digits."""
-    routes = {run.program: np.array(run.theta, dtype=float) for run in runs if run.program and run.theta}
-    routes |= reference.others
-    rows = []
-    for index, term in enumerate(terms):
-        exact = reference.theta[index]
-        rows.append([term, say("report.reference"), figure(exact, 15), "", ""])
-        for route, theta in routes.items():
-            digits = f"{reference.digits(theta)[index]:.1f}"
-            if reference.scale[index] != abs(exact):
-                digits = say("report.by_effect", digits=digits)
-            rows.append(["", route, figure(theta[index], 15), figure(theta[index] - exact, 2), digits])
-    header = [say(f"report.{key}") for key in ("term", "route", "value", "difference", "digits")]
-    return Listing(header, rows, text_columns=2)
-
-
-def _steps(examination: Examination) -> list[Step]:
-    derivation, areas, values = examination.model.derivation, examination.areas, examination.values or {}
-    explained = {
-        block
-        for sheet in derivation.sheets
-        if sheet.style == "steps" and sheet.is_reported
-        for block in sheet.blocks
+def _figures(model: Model, reading: Reading) -> dict[str, Any]:
+    values, equation = reading.values, reading.messages["equation"]
+    details: dict[str, Any] = {
+        name: numbers(values[name]) for name in ("theta", "std_errors", "p_values") if name in values
     }
-    steps = []
-    for name, block in derivation.blocks.items():
-        if block.is_given or block.role == "message":
-            continue
-        details: tuple[Any, ...] = ()
-        if block in explained:
-            mathematics, numpy = list(block.equations("latex")), list(block.equations("numpy"))
-            details = (
-                block.explanation,
-                mathematics,
-                as_typed(block, areas),
-                numpy,
-                excerpt(values[name], block),
-            )
-        steps.append(Step(name, block.title, str(areas[name]), block.shape, *details))
-    return steps
+    details["predictions"] = numbers(values["predictions"][: model.recipe.predictions])
+    if "forecast" in values:
+        details["forecast"] = details["predictions"]
+    if "r_squared" in values:
+        (details["r_squared"],) = numbers(values["r_squared"])
+    with np.errstate(all="ignore"):
+        plot = model.main_plot(values)
+    steps = [_step(model, reading, block) for block in reading.blocks.values() if block.holds_results]
+    order = {name: position for position, name in enumerate(model.derivation.blocks)}
+    steps.sort(key=lambda step: order.get(step.name, len(order)))
+    return details | {"equation": equation if " = " in equation else "", "plot": plot, "steps": steps}
 
 
-def excerpt(matrix: Array, block: Block | None = None) -> Listing:
-    """A matrix with its middle rows and columns left out, if it is large."""
-
-    def shortened(size: int, most: int) -> list[int | None]:
-        return [*range(size)] if size <= most else [*range(most - 2), None, size - 1]
-
-    def label(labels: Sequence[str] | None, index: int | None, gap: str) -> str:
-        return gap if index is None else labels[index] if labels else str(index + 1)
-
-    rows, columns = shortened(len(matrix), _SHOWN_ROWS), shortened(matrix.shape[1], _SHOWN_COLUMNS)
-    body = [
-        [
-            label(block.rows if block else None, row, "⋮"),
-            *(
-                "⋮" if row is None else "⋯" if column is None else figure(matrix[row, column])
-                for column in columns
-            ),
-        ]
-        for row in rows
+def _exhibits(
+    model: Model, values: Values, reference: Reference, findings: Sequence[Finding]
+) -> list[Exhibit]:
+    """Nothing is said of results that are wrong."""
+    problems = [finding for finding in findings if finding.verdict in ("mismatch", "unreliable")]
+    if "exercise" in model.recipe.plan:
+        return []
+    equivalent = model.equivalent(reference).exhibit(model.key)
+    if any(problem.verdict == "mismatch" for problem in problems):
+        return [equivalent]
+    explanations = model.explanations(values, reference)
+    if problems and not all(problem.code in _STOPPED_SHORT and reference.caveat() for problem in problems):
+        return [*explanations, equivalent]
+    residuals = [residuals_exhibit(values)] if "residuals" in values else []
+    return [
+        summary_exhibit(model.frame, values),
+        *explanations,
+        *model.exhibits(values, reference),
+        *residuals,
+        equivalent,
     ]
-    return Listing(["", *(label(block.columns if block else None, column, "⋯") for column in columns)], body)
+
+
+def _step(model: Model, reading: Reading, recorded: Block) -> Step:
+    """Explained in full if today's model has the same step among those that it teaches."""
+    name, derivation = recorded.name, model.derivation
+    block, place = derivation.blocks.get(name, recorded), str(reading.areas[name])
+    taught = (sheet for sheet in derivation.sheets if sheet.style == "steps" and sheet.is_reported)
+    if not (any(block in sheet.blocks for sheet in taught) and _formulas_of(block) == _formulas_of(recorded)):
+        return Step(name, block.title, place, recorded.shape)
+    return Step(
+        name,
+        block.title,
+        place,
+        block.shape,
+        block.explanation,
+        list(block.equations("latex")),
+        shown_formulas(block, reading.areas, block in derivation.previews),
+        list(block.equations("numpy")),
+        excerpt(reading.values[name], block.labels),
+    )
+
+
+def _formulas_of(block: Block) -> set[str]:
+    """A formula that was parsed is written again with other brackets."""
+    return {re.sub(r"[()\s]", "", written(part)) for part in block.parts}

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from xlverify.checks.exhibits import Listing
-from xlverify.checks.verification import Verification
+from xlverify.checks.verification import EngineRun, Step, Verification
 from xlverify.text import say
 from xlverify.text.figures import figure, some_of
 
@@ -12,32 +12,31 @@ _MOST_CHECKS = 1000
 
 
 def checks(result: Verification) -> Listing:
-    header = [
-        say(f"report.{key}")
-        for key in ("step", "cells", "engine", "as_delivered", "after_edit", "error", "allowed")
+    """A row for each block on each engine. Columns that would be empty are left out."""
+    keys = ("step", "cells", "engine", "as_delivered", "after_edit", "error", "allowed", "digits")
+    rows = [
+        _checks_of(step, run)
+        for step in result.steps[:_MOST_CHECKS]
+        for run in result.runs
+        if step.name in run.outcomes
     ]
-    rows = []
-    for step in result.steps[:_MOST_CHECKS]:
-        for run in result.runs:
-            if outcome := run.outcomes.get(step.name):
-                live = (run.live_outcomes or {}).get(step.name)
-                statuses = [say(f"checks.status.{each.status}") if each else "–" for each in (outcome, live)]
-                sizes = (
-                    [figure(outcome.error, 2), figure(outcome.allowed, 2)] if outcome.allowed else ["", ""]
-                )
-                rows.append(
-                    [
-                        step.name if step.name != step.place else "",
-                        step.place,
-                        run.program or "",
-                        *statuses,
-                        *sizes,
-                    ]
-                )
-    if _was_edited(result):
-        return Listing(header, rows, text_columns=5)
-    header, *rows = ([*row[:4], *row[5:]] for row in [header, *rows])
-    return Listing(header, rows, text_columns=4)
+    kept = [at for at in range(len(keys)) if any(row[at] for row in rows)]
+    header = [say(f"report.{keys[at]}") for at in kept]
+    return Listing(
+        header, [[row[at] for at in kept] for row in rows], text_columns=sum(at < 5 for at in kept)
+    )
+
+
+def _checks_of(step: Step, run: EngineRun) -> list[str]:
+    outcome, live = run.outcomes[step.name], (run.live_outcomes or {}).get(step.name)
+    return [
+        step.name if step.name != step.place else "",
+        step.place,
+        run.program or "",
+        *(say(f"checks.status.{each.status}") if each else "" for each in (outcome, live)),
+        *(figure(size, 2) if outcome.allowed else "" for size in (outcome.error, outcome.allowed)),
+        f"{run.results[step.name]:.1f}" if step.name in run.results else "",
+    ]
 
 
 def _was_edited(result: Verification) -> bool:
@@ -58,6 +57,8 @@ def provenance(result: Verification) -> list[str]:
             continue
         key = "report.read_stored" if run.engine == "saved" else "report.calculated"
         sentence = say(key, program=run.program, agreeing=run.agreeing, count=len(run.outcomes))
+        if run.results:
+            sentence += " " + say("report.compared", count=len(run.results))
         if run.live_outcomes is not None:
             sentence += " " + say("report.followed", agreeing=run.followed, count=len(run.live_outcomes))
         sentences.append(sentence)

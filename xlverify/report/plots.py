@@ -19,9 +19,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from xlverify.algebra.bounds import Array
-from xlverify.checks.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR, Layer, Plot
+from xlverify.checks.exhibits import Layer, Plot
 from xlverify.report.scales import Scale
 from xlverify.text.figures import display_width
+from xlverify.workbook.colours import COLOURS, DATA_COLOUR, MARK_COLOUR
 
 # More points than this are drawn as pixels, so that a report's size does not grow with the data.
 _MOST_VECTOR_POINTS = 400

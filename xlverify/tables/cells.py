@@ -27,7 +27,7 @@ _LONGEST_LIST = 30
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawRows:
     """Every row of a file, from its first, before the table has been found in it."""
 
     rows: Sequence[Row]

@@ -8,7 +8,7 @@ from itertools import islice
 
 from charset_normalizer import from_bytes
 
-from xlverify.tables.cells import Grid, Row
+from xlverify.tables.cells import RawRows, Row
 from xlverify.tables.limits import MAX_FILE_ROWS, check_shape
 from xlverify.tables.shapes import is_value
 from xlverify.text import say
@@ -28,7 +28,7 @@ _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _WIDE_GAP = re.compile(r"\s{2,}")
 
 
-def read_text(data: bytes, source: str, encoding: str | None) -> Grid:
+def read_text(data: bytes, source: str, encoding: str | None) -> RawRows:
     text, encoding = _decode(data, source, encoding)
     if len(_CONTROL.findall(text[:4000])) > 2 or _OTHER_FORMAT.match(text):
         raise InputError(say("data.not_a_table", source=source))
@@ -48,7 +48,7 @@ def read_text(data: bytes, source: str, encoding: str | None) -> Grid:
     layout = layouts.get(separator) or say("data.layout.other", separator=separator)
     name = encoding.upper().replace("_", "-")
     hint = "" if text.isascii() else say("data.hint.encoding", encoding=name)
-    return Grid(rows, separator, say("data.read.text", encoding=name, layout=layout), hint)
+    return RawRows(rows, separator, say("data.read.text", encoding=name, layout=layout), hint)
 
 
 def _decode(data: bytes, source: str, encoding: str | None) -> tuple[str, str]:

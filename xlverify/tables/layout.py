@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from xlverify.tables.cells import Cell, Grid, Row, is_blank, quoted, text_of
+from xlverify.tables.cells import Cell, RawRows, Row, is_blank, quoted, text_of
 from xlverify.tables.header import Header, Top, find_header
 from xlverify.tables.headings import Heading, default_headings, headings_from
 from xlverify.tables.limits import MAX_FILE_ROWS, check_shape
@@ -32,7 +32,9 @@ class Layout:
     skipped: list[tuple[int, str]]
 
 
-def find_layout(grid: Grid, wanted_header: bool | None, source: str, expected_names: Sequence[str]) -> Layout:
+def find_layout(
+    grid: RawRows, wanted_header: bool | None, source: str, expected_names: Sequence[str]
+) -> Layout:
     numbers = [n for n, row in enumerate(grid.rows, 1) if row and not _is_nothing(row)]
     rows = [grid.rows[number - 1] for number in numbers]
     if not rows:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from xlverify.tables import limits
-from xlverify.tables.cells import Cell, Grid, Place, quoted
+from xlverify.tables.cells import Cell, Place, RawRows, quoted
 from xlverify.tables.dates import ORDERS
 from xlverify.tables.headings import Heading
 from xlverify.tables.layout import find_layout
@@ -94,7 +94,7 @@ def _check_option(option: str, value: str | None, choices: Sequence[str]) -> Non
         )
 
 
-def _load(path: str, sheet: str | None, encoding: str | None) -> tuple[str, Grid]:
+def _load(path: str, sheet: str | None, encoding: str | None) -> tuple[str, RawRows]:
     """The contents decide the format: many a .xls that a web site exports is text."""
     name = say("data.source.standard_input") if path == "-" else normalize("NFC", Path(path).name or path)
     data = _read_bytes(path, name)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from xlverify.design.settings import listed
 from xlverify.tables.limits import MAX_FILE_ROWS
 from xlverify.tables.summaries import judge_rows
 from xlverify.tables.table import Column
 from xlverify.text import say
 from xlverify.text.errors import InputError
+from xlverify.text.options import as_list
 
 
 class RowChoice(NamedTuple):
@@ -41,7 +41,7 @@ def choose_rows(
 
 def _rows_named(option: str, given: object, numbers: list[int], doubtful: set[int], source: str) -> set[int]:
     named: set[int] = set()
-    for piece in (each.strip() for entry in listed(given) for each in str(entry).split(",")):
+    for piece in (each.strip() for entry in as_list(given) for each in str(entry).split(",")):
         if piece.lower() == "doubtful":
             named |= doubtful
             continue

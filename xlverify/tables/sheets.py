@@ -16,7 +16,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from xlverify.tables.cells import Cell, Grid, fold, listed, quoted
+from xlverify.tables.cells import Cell, RawRows, fold, listed, quoted
 from xlverify.tables.limits import MAX_FILE_ROWS, MAX_UNPACKED_BYTES, MEGABYTE, check_shape
 from xlverify.text import say
 from xlverify.text.errors import InputError
@@ -28,7 +28,7 @@ _RANGE = re.compile(rb"[A-Z]\$?(\d+):\$?[A-Z]+\$?(\d+)")
 _ROW_OF_CELL = re.compile(rb' r="[A-Z]+(\d+)"')
 
 
-def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
+def read_sheet(data: bytes, source: str, name: str | None) -> RawRows:
     try:
         kind = _inspect(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -47,7 +47,7 @@ def read_sheet(data: bytes, source: str, name: str | None) -> Grid:
         raise InputError(say("data.damaged", source=source)) from None
 
     others = [other for other in book.sheet_names if other != sheet.name]
-    return Grid(
+    return RawRows(
         [[cell if isinstance(cell, float | str) else _plain(cell) for cell in row] for row in rows],
         None,
         say("data.read.sheet", kind=kind, sheet=quoted(sheet.name)),

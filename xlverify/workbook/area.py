@@ -19,6 +19,9 @@ ERRORS = ("#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A")
 _CELL = r"\$?([A-Za-z]{1,3})\$?(\d+)"
 _REFERENCE = re.compile(rf"(?:(?:'((?:[^']|'')+)'|([^'!:,()\[\]]+))!)?{_CELL}(?::{_CELL})?")
 
+# By column, what a cell holds for each level of a category.
+Levels = Mapping[int, Sequence[str | float]]
+
 
 @cache
 def column_letters(number: int) -> str:
@@ -128,32 +131,32 @@ class Grid:
         return cls(numbers, texts)
 
     @classmethod
-    def from_codes(cls, codes: Array, levels: Mapping[int, Sequence[str]]) -> Grid:
+    def from_codes(cls, codes: Array, levels: Levels) -> Grid:
         """Cells for a matrix in which some columns hold positions in a list of levels."""
         if not levels:
             return cls(codes)
         columns = codes.T.tolist()
         for across, names in levels.items():
-            contents = [_level_content(name) for name in names]
-            columns[across] = [contents[int(code)] if code == code else None for code in columns[across]]
+            columns[across] = [names[int(code)] if code == code else None for code in columns[across]]
         return cls.from_columns(columns)
 
-    def codes(self, levels: Mapping[int, Sequence[str]]) -> Array:
+    def codes(self, levels: Levels) -> Array:
         """The inverse of `from_codes`. Like a spreadsheet's =, it ignores letter case."""
         codes = self.numbers.copy() if levels else self.numbers
         for across, names in levels.items():
-            known = {_level_content(name.casefold()): code for code, name in enumerate(names)}
+            known = {
+                name.casefold() if isinstance(name, str) else name: code for code, name in enumerate(names)
+            }
             for down, number in enumerate(self.numbers[:, across].tolist()):
                 text = self.texts.get((down, across))
                 codes[down, across] = known.get(number if text is None else text.casefold(), np.nan)
         return codes
 
 
-def _level_content(level: str) -> str | float:
-    # A level such as 4 is stored as a number, since that is what typing 4 into a cell gives.
-    return (
-        float(level) if re.fullmatch(r"0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.\d{0,6}[1-9]", level) else level
-    )
+def as_entered(levels: Sequence[str]) -> list[str | float]:
+    """Levels such as 3 and 4 are numbers, as typing gives. Beside 1-2 or 5+ they are text."""
+    number = re.compile(r"0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,6})\.\d{0,6}[1-9]")
+    return list(map(float, levels)) if all(map(number.fullmatch, levels)) else list(levels)
 
 
 def decimal_texts(values: Array) -> list[str]:

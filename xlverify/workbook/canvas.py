@@ -9,9 +9,9 @@ from openpyxl.worksheet.hyperlink import Hyperlink
 from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 
-from xlverify.algebra.blocks import Block
 from xlverify.text.figures import display_width
 from xlverify.workbook.area import Area, column_letters
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.looks import Palette, look_of
 
 LINE_HEIGHT = 15.0

@@ -17,17 +17,13 @@ from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, OneCellAnchor
 from openpyxl.drawing.text import CharacterProperties, Paragraph, ParagraphProperties, RegularTextRun
 from openpyxl.drawing.xdr import XDRPositiveSize2D
 
-from xlverify.checks.exhibits import COLOURS, DATA_COLOUR, MARK_COLOUR
-from xlverify.text import say
 from xlverify.workbook.area import Area
 from xlverify.workbook.canvas import Canvas
+from xlverify.workbook.colours import COLOURS, DATA_COLOUR, MARK_COLOUR
 from xlverify.workbook.derivation import Chart
 from xlverify.workbook.formulas import area_of
 
 WIDTH_CM, HEIGHT_CM = 16.5, 10.0
-# Beyond this, a spreadsheet takes seconds to redraw a chart after each edit.
-MOST_POINTS = 5000
-
 _POINT, _CM = 12_700, 360_000
 
 
@@ -48,8 +44,6 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
     for label, x_cells, y_cells, style in spec.series:
         colour = {"points": DATA_COLOUR, "marks": MARK_COLOUR}.get(style) or next(colours)
         x, y = area_of(x_cells, canvas.areas), area_of(y_cells, canvas.areas)
-        if x.height > MOST_POINTS:
-            label = say("plots.first_rows", label=label, rows=MOST_POINTS)
         for across in range(y.width):
             if across:
                 chart.legend.legendEntry.append(LegendEntry(len(chart.series), delete=True))
@@ -61,9 +55,7 @@ def add(canvas: Canvas, spec: Chart, row: int, column: int) -> None:
 
 
 def _series(label: str, x: Area, y: Area, style: str, colour: str) -> XYSeries:
-    x_cells, y_cells = (
-        NumRef(area._replace(height=min(area.height, MOST_POINTS)).reference()) for area in (x, y)
-    )
+    x_cells, y_cells = NumRef(x.reference()), NumRef(y.reference())
     series: Any = XYSeries(tx=SeriesLabel(v=label), xVal=AxDataSource(x_cells), yVal=NumDataSource(y_cells))
     series.smooth = False
     if style in ("points", "marks"):

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xlverify.algebra.blocks import Block, Nudge, Region, region
-from xlverify.algebra.bounds import Array, Bounded
-from xlverify.algebra.expr import Cells, Expr, Operand, Shape, as_expr
+from xlverify.algebra.expr import Expr, Operand, Shape, as_expr
 from xlverify.algebra.functions import sentence
+from xlverify.algebra.matrices import Part, Region
+from xlverify.design.recipe import Recipe
+from xlverify.workbook.blocks import Block, Entry, Labels
 
 # steps: one under another, each explained. rows: long blocks side by side. panel: small tables.
 Style = Literal["steps", "rows", "panel"]
-Values = Mapping[str, Array]
 
 LONGEST_INLINE = 12
 PREVIEW_ROWS = 3
@@ -46,6 +47,8 @@ class Sheet:
     position: int
     sections: list[Section] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    # The same charts over the cells that the workbook draws them from.
+    drawn: list[Chart] = field(default_factory=list)
     # Catalogue keys of sentences for the top of the sheet.
     notes: list[str] = field(default_factory=list)
     # Whether the report explains this sheet's steps in full, or only lists their checks.
@@ -82,16 +85,16 @@ class Section:
     def table(self, name: str, shape: Shape, **details: Any) -> Block:
         """An empty block, to be filled with `block[rows, columns] = expression`."""
         derivation = self.sheet.derivation
-        block = derivation.add(Block(name, shape, **details))
+        labels = Labels(**{key: details.pop(key) for key in details.keys() & Labels.__dataclass_fields__})
+        block = derivation.add(Block(name, shape, labels=labels, **details))
         self.blocks.append(block)
-        if self.long and self.sheet.style == "steps" and block.rows is None and shape[0] > LONGEST_INLINE:
+        if self.long and self.sheet.style == "steps" and labels.rows is None and shape[0] > LONGEST_INLINE:
             home = derivation.sheet(self.long, "rows", self.sheet.position + 1)
             (home.sections[0] if home.sections else home.section()).blocks.append(block)
             top = block[:PREVIEW_ROWS]
-            block.preview = Block(f"{name}_top", top.shape, "preview", key=block.key or name)
-            block.preview.levels = block.levels
-            block.preview[:] = top
-            derivation.add(block.preview)
+            preview = Block(f"{name}_top", top.shape, role="preview", labels=Labels(labels.key or name))
+            preview[:] = top
+            derivation.previews[block] = derivation.add(preview)
         return block
 
     def step(self, name: str, expr: Operand, **details: Any) -> Block:
@@ -112,20 +115,39 @@ class Section:
         matrix = np.atleast_2d(np.array(values, dtype=float))
         return self.table(name, (matrix.shape[0], matrix.shape[1]), constants=matrix, **details)
 
-    def setting(self, name: str, initial: ArrayLike, nudge: Nudge | None, **details: Any) -> Block:
+    def setting(self, name: str, initial: ArrayLike, entry: Entry | None = None, **details: Any) -> Block:
         """An editable input, with the value that it starts from."""
-        return self.constant(name, initial, role="input", nudge=nudge, **details)
+        return self.constant(name, initial, role="input", entry=entry or Entry(), **details)
 
     def message(self, name: str, *cases: tuple[Expr, Operand], otherwise: Operand) -> Block:
-        return self.step(name, sentence(*cases, otherwise=otherwise), role="message")
+        """Unlike a step, it shows its words even where what it speaks of has no value."""
+        block = self.table(name, (1, 1), role="message")
+        block.definition = sentence(*cases, otherwise=otherwise)
+        block.parts.append(Part(block, block.definition))
+        return block
 
 
 class Derivation:
-    def __init__(self) -> None:
+    def __init__(self, recipe: Recipe) -> None:
+        # The fits in the workbook, by scope.
+        self.recipes, self._scope = {"": recipe}, ""
         self.blocks: dict[str, Block] = {}
+        # What stands in for a long block, and for a task's formula; and the input inside spare cells.
+        self.previews: dict[Block, Block] = {}
+        self.feedback: dict[Block, Block] = {}
+        self.watched: dict[Block, Block] = {}
         self._sheets: dict[str, Sheet] = {}
 
+    @contextmanager
+    def scoped(self, scope: str, recipe: Recipe) -> Iterator[None]:
+        """A further fit. Its steps may have the usual names, which get the scope in front."""
+        self.recipes[scope], outer, self._scope = recipe, self._scope, scope
+        yield
+        self._scope = outer
+
     def add(self, block: Block) -> Block:
+        if self._scope:
+            block.scope, block.name = self._scope, f"{self._scope}_{block.name}"
         if block.name in self.blocks:
             raise ValueError(f"two blocks are named {block.name}")
         self.blocks[block.name] = block
@@ -143,22 +165,3 @@ class Derivation:
 
     def section_of(self, block: Block) -> Section:
         return next(section for sheet in self.sheets for section in sheet.sections if block in section.blocks)
-
-    def preview_values(self, names: Sequence[str], inputs: Values) -> dict[str, Array]:
-        """The inputs, and numpy's values of blocks that do not refer to themselves. Never evidence."""
-        values = dict(inputs)
-
-        def read(cells: Cells) -> Bounded:
-            source = region(cells)
-            block = source.block
-            if block.name not in values:
-                value = np.full(block.shape, np.nan) if block.constants is None else block.constants.copy()
-                for part, expr in block.parts:
-                    value[part.window] = expr.evaluate(read).value
-                values[block.name] = value
-            return Bounded(values[block.name][source.window])
-
-        with np.errstate(all="ignore"):
-            for name in names:
-                read(self.blocks[name])
-        return values

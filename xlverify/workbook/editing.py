@@ -10,7 +10,6 @@ from pathlib import Path
 from xlverify.text import say
 from xlverify.text.errors import InputError
 from xlverify.workbook.area import Area, Grid, column_letters, column_number, decimal_texts
-from xlverify.workbook.dialects import with_spills_as
 from xlverify.workbook.package import Package
 from xlverify.workbook.store import CELL, text_xml
 
@@ -60,14 +59,7 @@ def _edited(xml: str, sheet: str, changes: _Changes) -> str:
 def _without_spills(xml: str, sheet: str, package: Package) -> str:
     """A reference to a spill fails once the spill is overwritten with numbers. Its range does not."""
 
-    def filled_range(anchor: str) -> str:
-        cell = Area.parse(anchor, sheet) or package.names.get(anchor.lower())
-        if cell is None or cell.sheet not in package.sheet_parts:
-            return f"_xlfn.ANCHORARRAY({anchor})"
-        areas = (formula.area for formula in package.formulas(cell.sheet))
-        return next((area for area in areas if area[:3] == cell[:3]), cell).reference()
-
     def rewrite(formula: re.Match[str]) -> str:
-        return escape(with_spills_as(unescape(formula[0]), filled_range), quote=False)
+        return escape(package.without_spills(unescape(formula[0]), sheet), quote=False)
 
     return _FORMULA_WITH_SPILL.sub(rewrite, xml)

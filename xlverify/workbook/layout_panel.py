@@ -37,7 +37,7 @@ def lay_out(canvas: Canvas, sheet: Sheet, title: str) -> Callable[[], None]:
     canvas.print_on_page_width(max(row, chart_bottom), last_column, wide=True)
 
     def finish() -> None:
-        for number, chart in enumerate(sheet.charts):
+        for number, chart in enumerate(sheet.drawn):
             charts.add(canvas, chart, top + number * _CHART_ROWS, across + 1)
 
     return finish
@@ -73,7 +73,7 @@ def _section(canvas: Canvas, section: Section, row: int, across: int) -> int:
     else:
         column = 2
         for block in section.blocks:
-            for at, header in enumerate(block.columns or [block.title], column):
+            for at, header in enumerate(block.labels.columns or [block.title], column):
                 canvas.write(row, at, header, "header")
             column += canvas.place(block, row + 1, column).width
         for down, label in enumerate(section.rows, row + 1):

@@ -16,14 +16,16 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         block: block.shape[1] - (block.encloses.shape[1] if block.encloses else 0) for block in blocks
     }
     # Rows are numbered unless they start with labels, or with given numbers such as an epoch.
-    is_numbered = bool(blocks[0].parts) and not blocks[0].row_titles and blocks[0].shape[0] <= _MOST_NUMBERED
+    is_numbered = (
+        bool(blocks[0].parts) and not blocks[0].labels.row_titles and blocks[0].shape[0] <= _MOST_NUMBERED
+    )
     widths = [7.0] if is_numbered else []
     for block in blocks:
-        widths += [width_for(block.row_titles, 8, 30)] if block.row_titles else []
+        widths += [width_for(block.labels.row_titles, 8, 30)] if block.labels.row_titles else []
         levels = [block.levels.get(at, ())[:50] for at in range(block.shape[1])]
-        headers = block.columns or [block.name] * block.shape[1]
+        headers = block.labels.columns or [block.name] * block.shape[1]
         widths += [
-            width_for([header, *names], NUMBER_WIDTH, 30)
+            width_for([header, *map(str, names)], NUMBER_WIDTH, 30)
             for header, names in zip(headers, levels, strict=True)
         ][: own_widths[block]]
     # Room for the sentences at the top, even over two columns of data.
@@ -42,21 +44,22 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> None:
         canvas.count_along(canvas.area(FIRST, 1, height), "index")
     for block in blocks:
         width = own_widths[block]
-        if block.row_titles:
-            for row, title in enumerate(block.row_titles, FIRST):
+        if block.labels.row_titles:
+            for row, title in enumerate(block.labels.row_titles, FIRST):
                 canvas.write(row, column, title, "index")
             column += 1
         if width:
             canvas.write(TITLES, column, block.title, "band", width)
-        headers = block.columns or ([block.name] if width == 1 else [str(at + 1) for at in range(width)])
+        headers = block.labels.columns or (
+            [block.name] if width == 1 else [str(at + 1) for at in range(width)]
+        )
         for across_block, header in enumerate(headers[:width], column):
             canvas.write(HEADER, across_block, header, "header")
         canvas.place(block, FIRST, column)
         column += width
-    for block in sheet.blocks:
-        if block.watches:
-            canvas.place(block, HEADER, canvas.areas[block.watches.name].column)
-
+    for spare, inside in sheet.derivation.watched.items():
+        if inside in blocks:
+            canvas.place(spare, HEADER, canvas.areas[inside.name].column)
     canvas.worksheet.freeze_panes = f"A{FIRST}"
     wide = sum(widths) > _PORTRAIT_WIDTH
     canvas.print_on_page_width(

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from xlverify.algebra.blocks import Block
 from xlverify.text import knows, say
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.canvas import NUMBER_WIDTH, Canvas, width_for
 from xlverify.workbook.derivation import Sheet
-from xlverify.workbook.formulas import as_typed
+from xlverify.workbook.formulas import shown_formulas
 
 WORDS, FORMULA, LABELS, RESULT = 1, 2, 3, 4
 _PRINTED_COLUMNS = 4
@@ -15,14 +15,14 @@ _LONGEST_SHOWN = 330
 
 def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     """Returns the rest of the work, which needs the places of blocks on other sheets."""
-    blocks = sheet.blocks
-    headers = [label for block in blocks for label in block.columns or ()]
-    labels = [label for block in blocks for label in block.rows or (block.row_titles or ())[:3]]
+    blocks, previews, feedback = sheet.blocks, sheet.derivation.previews, sheet.derivation.feedback
+    headers = [label for block in blocks for label in block.labels.columns or ()]
+    labels = [label for block in blocks for label in block.labels.rows or (block.labels.row_titles or ())[:3]]
     widest = max(block.shape[1] for block in blocks)
     is_short = all(len(list(part.expr.nodes())) <= 4 for block in blocks for part in block.shown_parts())
     widths = [54, 44 if is_short else 66, width_for(labels, 6, 34), width_for(headers, NUMBER_WIDTH, 19)]
     canvas.set_widths(widths, RESULT + widest - 1)
-    labelled = [len(block.columns or ()) for block in blocks]
+    labelled = [len(block.labels.columns or ()) for block in blocks]
     last_column = RESULT - 1 + max(min(widest, _PRINTED_COLUMNS), 2, *labelled)
     across = min(last_column, RESULT + 2)
 
@@ -46,36 +46,39 @@ def lay_out(canvas: Canvas, sheet: Sheet) -> Callable[[], None]:
     starts = {}
     for number, block in enumerate(blocks, 1):
         starts[block] = row
-        row = _entry(canvas, block, number, row, last_column, sheet.is_reported)
+        row = _entry(canvas, block, previews.get(block, block), number, row, last_column, sheet.is_reported)
     canvas.print_on_page_width(row - 1, last_column, wide=True, repeat=f"{band}:{band}")
 
     def finish() -> None:
         for block, start in starts.items():
-            if block.feedback:
-                canvas.place_message(block.feedback, start, 1, FORMULA)
+            if block in feedback:
+                canvas.place_message(feedback[block], start, 1, FORMULA)
                 continue
-            canvas.write(start, FORMULA, _shortened(as_typed(block, canvas.areas)), "formula")
-            if block.preview:
+            canvas.write(
+                start, FORMULA, _shortened(shown_formulas(block, canvas.areas, block in previews)), "formula"
+            )
+            if block in previews:
                 home = canvas.areas[block.name]
                 text = say("sheets.all_rows_at", rows=home.height, sheet=home.sheet, cells=home.cells())
-                canvas.link(canvas.areas[block.preview.name].last_row + 1, RESULT, text, home)
+                canvas.link(canvas.areas[previews[block].name].last_row + 1, RESULT, text, home)
 
     return finish
 
 
-def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int, with_numpy: bool) -> int:
-    shown = block.preview or block
+def _entry(
+    canvas: Canvas, block: Block, shown: Block, number: int, row: int, last_column: int, with_numpy: bool
+) -> int:
     height, width = shown.shape
     title = say("sheets.step_title", number=number, title=block.title, name=block.name, shape=block.shape)
     canvas.write(row, WORDS, title, "heading")
     for column in range(LABELS, last_column + 1):
         canvas.write(row, column, "", "header")
-    if block.columns:
-        for column, label in enumerate(block.columns, RESULT):
+    if block.labels.columns:
+        for column, label in enumerate(block.labels.columns, RESULT):
             canvas.write(row, column, label, "header")
     elif width > 1:
         canvas.count_along(canvas.area(row, RESULT, 1, width), "header")
-    if labels := block.rows or block.row_titles:
+    if labels := block.labels.rows or block.labels.row_titles:
         for down, label in enumerate(labels[:height], row + 1):
             canvas.write(down, LABELS, label, "index")
     elif height > 1:
@@ -85,7 +88,7 @@ def _entry(canvas: Canvas, block: Block, number: int, row: int, last_column: int
     numpy = _shortened(list(block.equations("numpy"))) if with_numpy else ""
     needed = max(canvas.lines(block.explanation, "note", WORDS), canvas.lines(numpy, "numpy", FORMULA))
     # The text is in a smaller font than the rows are high.
-    rows = max(height + bool(block.preview), needed - needed // 8)
+    rows = max(height + (shown is not block), needed - needed // 8)
     canvas.write(row + 1, WORDS, block.explanation, "note", down=rows)
     canvas.write(row + 1, FORMULA, numpy, "numpy", down=rows)
     return row + 1 + rows

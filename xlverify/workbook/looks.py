@@ -8,8 +8,8 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.styles import Alignment, Border, Font, NamedStyle, PatternFill, Side
 
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
+from xlverify.workbook.blocks import Block
 
 INK, MUTED, ACCENT, GOOD, BAD = "1F2933", "5A6672", "1F4E79", "1B6B3A", "B3261E"
 ROLE_FILLS = {
@@ -30,8 +30,9 @@ _FORMATS = (
     "0.0000000E+00",
     "[<0.0001]0.000E+00;0.0000",
     "#,##0",
+    "@",
 )
-_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY, _GROUPED = range(8)
+_GENERAL, _FOUR, _SIX, _SCIENTIFIC, _EIGHT, _LONG_SCIENTIFIC, _PROBABILITY, _GROUPED, _TEXT = range(9)
 _FEW = 12
 
 _HAIR, _RULE = Side("thin", color="C9D1D9"), Side("thin", color="8A97A5")
@@ -121,9 +122,9 @@ class Palette:
     def for_values(self, block: Block, values: Array) -> NDArray[Any]:
         numbers = self._numbers[look_of(block)]
         fixed = {"general": _GENERAL, "scientific": _SCIENTIFIC, "probability": _PROBABILITY}.get(
-            block.number_format
+            block.labels.number_format
         )
-        if block.number_format == "precise":
+        if block.labels.number_format == "precise":
             size = np.abs(values)
             ranges = [
                 size == 0,
@@ -134,6 +135,10 @@ class Palette:
             return np.asarray(
                 numbers[np.select(ranges, [_GENERAL, _EIGHT, _FOUR, _GROUPED], _LONG_SCIENTIFIC)]
             )
+        if block.role == "input" and block.levels:
+            # Excel would turn a level such as 1-2 into a date as soon as it was chosen.
+            is_text = [isinstance(block.levels.get(at, [0])[0], str) for at in range(block.shape[1])]
+            return numbers[None, np.where(is_text, _TEXT, _GENERAL)]
         if fixed is not None:
             return numbers[fixed, None, None]
         return (
@@ -145,7 +150,7 @@ class Palette:
 
 def look_of(block: Block) -> str:
     if block.role == "message":
-        return block.key or "message"
+        return block.labels.key or "message"
     return "step" if block.role == "preview" else block.role
 
 

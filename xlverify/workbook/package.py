@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+from numpy.typing import NDArray
+
 from xlverify.text import reason_for, say
 from xlverify.text.errors import InputError
 from xlverify.workbook.area import Area, Grid
-from xlverify.workbook.dialects import transitional
+from xlverify.workbook.dialects import transitional, with_spills_as
 from xlverify.workbook.scanning import Formula, extent, formulas_in
 
 # A workbook of ours with 200,000 rows and 52 terms unpacks to about 2 GB.
@@ -89,6 +92,12 @@ class Package:
         return {name: area for name, area in areas.items() if area and area.sheet in self.sheet_parts}
 
     @cached_property
+    def spellings(self) -> list[str]:
+        """The same names as the file spells them."""
+        spelt = (name.get("name", "") for name in self._workbook.iterfind("{*}definedNames/{*}definedName"))
+        return [name for name in dict.fromkeys(spelt) if name.lower() in self.names]
+
+    @cached_property
     def application(self) -> str:
         """The program that saved the file, by its own account."""
         if "docProps/app.xml" not in self.part_names:
@@ -115,6 +124,25 @@ class Package:
         if sheet not in self._formulas:
             self._formulas[sheet] = list(formulas_in(self.part(self.sheet_parts[sheet]), sheet))
         return self._formulas[sheet]
+
+    def has_formula(self, whole: Area) -> NDArray[np.bool_]:
+        covered = np.zeros(whole.shape, dtype=bool)
+        for area, _, _ in self.formulas(whole.sheet):
+            if area.row <= whole.last_row and (shared := whole.overlap(area)):
+                covered[whole.window(shared)] = True
+        return covered
+
+    def without_spills(self, formula: str, sheet: str) -> str:
+        """With the range that a spill fills in place of each reference to it."""
+
+        def filled_range(anchor: str) -> str:
+            cell = Area.parse(anchor, sheet) or self.names.get(anchor.lower())
+            if cell is None or cell.sheet not in self.sheet_parts:
+                return f"_xlfn.ANCHORARRAY({anchor})"
+            areas = (each.area for each in self.formulas(cell.sheet))
+            return next((area for area in areas if area[:3] == cell[:3]), cell).reference()
+
+        return with_spills_as(formula, filled_range)
 
     def require_at_most(self, cells: int) -> None:
         if sum(self.part(name).count(b"c r=") for name in self.sheet_parts.values()) > cells:

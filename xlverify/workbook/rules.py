@@ -13,13 +13,13 @@ LONGEST_FORMULA, LONGEST_QUOTE, LONGEST_SHEET_NAME, LARGEST_INVERSE = 8192, 255,
 # These take a range in an ordinary formula. Elsewhere a range needs an array formula, or Excel
 # inserts @ and gives #VALUE!.
 AGGREGATES = frozenset(
-    ["AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "ROWS", "SMALL", "SUM", "SUMPRODUCT", "SUMSQ"]
+    ["AVERAGE", "COUNT", "COUNTA", "INDEX", "MAX", "MIN", "ROWS", "SMALL", "SUM", "SUMPRODUCT", "SUMSQ"]
 )
 MATRIX_FUNCTIONS = frozenset(["LINEST", "MINVERSE", "MMULT", "ROW", "TRANSPOSE", "_xlfn.MUNIT"])
 # All but MUNIT (2013, hence its prefix) are in Excel 2007.
 ALLOWED = AGGREGATES.union(
     MATRIX_FUNCTIONS,
-    ["ABS", "ATAN", "BETADIST", "COS", "EXP", "IF", "IFERROR", "INT", "LN", "LOG10"],
+    ["ABS", "ATAN", "BETADIST", "COS", "EXP", "IF", "IFERROR", "INT", "NA", "LN", "LOG10"],
     ["NORMSDIST", "NORMSINV", "ROUND", "SIGN", "SIN", "SQRT", "TINV"],
 )
 
@@ -57,6 +57,9 @@ def violations(workbook: bytes) -> Iterator[str]:
         if names[name.lower()] is None:
             yield f"the name {name} is not a range on a sheet"
     for sheet in sheets:
+        merged = set(re.findall(r'<mergeCell ref="(\w+):', sheet))
+        for cell in merged.intersection(re.findall(r'<f t="array" ref="(\w+)', sheet)):
+            yield f"the merged cell {cell} holds an array formula"
         for details, text in re.findall(r"<f\b([^>]*)>([^<]+)</f>", sheet):
             for problem in _formula_problems(unescape(text), 't="array"' in details, names):
                 yield f"={text[:80]}: {problem}"

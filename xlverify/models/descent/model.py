@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.functions import (
     absolute,
     count,
@@ -18,6 +15,7 @@ from xlverify.algebra.functions import (
     row_count,
     sum_of_squares,
 )
+from xlverify.algebra.matrices import Values
 from xlverify.checks.exhibits import Exhibit
 from xlverify.design.observations import Observations
 from xlverify.design.settings import MOST_EPOCHS, Settings
@@ -28,34 +26,32 @@ from xlverify.models.descent.steps import (
     check_gradient,
     jump,
     one_epoch,
+    rate_and_start,
     trace,
 )
-from xlverify.models.shared import nudges
-from xlverify.models.shared.equivalents import Equivalent
+from xlverify.models.shared.equivalents import Equivalent, least_squares
 from xlverify.models.shared.fit import predict_and_chart, residual_steps
 from xlverify.models.shared.frame import GAP, Frame
 from xlverify.models.shared.model import Model
 from xlverify.models.shared.normal import normal_equation
 from xlverify.models.shared.solution import Solution
 from xlverify.models.shared.standardizing import standardize
-from xlverify.quantities.descent import Landscape
-from xlverify.quantities.least_squares import least_squares_equivalent, least_squares_reference
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.quantities.descent import DescentReference, Landscape, rounded
+from xlverify.quantities.problem import Problem
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
-from xlverify.text.errors import InputError
-from xlverify.text.figures import figure
-from xlverify.text.findings import Finding
-from xlverify.workbook.derivation import Chart, Series, Values
+from xlverify.workbook.blocks import Block, Entry
+from xlverify.workbook.derivation import Chart, Series
 
 _EPOCHS_IF_DIVERGING = 1000
 
 
 def choose_rate(data: Observations, is_standardized: bool) -> tuple[float, Landscape]:
     """A quarter of the largest stable rate, which leaves room for edits to the data."""
-    problem = Problem.of(data.design, data.X, data.y, data.X_new)
+    problem = Problem.of(data.design, {"X_data": data.X, "y_data": data.y})
     problem.require_independent()
     landscape = Landscape(problem, is_standardized)
-    return _rounded(landscape.stable_rate / 4, 1, math.floor), landscape
+    return rounded(landscape.stable_rate / 4, 1, math.floor), landscape
 
 
 class GradientDescent(Model):
@@ -69,7 +65,7 @@ class GradientDescent(Model):
         rate = settings.learning_rate or chosen
         needed = landscape.epochs_to_shrink(rate, 1e16)
         enough = (
-            min(_rounded(needed, 2, math.ceil), MOST_EPOCHS)
+            min(rounded(needed, 2, math.ceil), MOST_EPOCHS)
             if rate < landscape.stable_rate
             else _EPOCHS_IF_DIVERGING
         )
@@ -78,19 +74,14 @@ class GradientDescent(Model):
 
     def derive(self, frame: Frame) -> None:
         plan, terms, y = self.recipe.plan, frame.terms, frame.y
-        setting = {"is_essential": True, "number_format": "general"}
-        rate = frame.settings.setting(
-            "learning_rate", plan["learning_rate"], nudges.scaled(0.9), symbol=r"\eta", **setting
-        )
+        rate, start = rate_and_start(frame, self.settings.start or [0] * len(terms))
         epochs = frame.settings.setting(
-            "epochs", plan["epochs"], lambda count, _: count * 7 // 9 + 5, symbol="k", **setting
+            "epochs",
+            plan["epochs"],
+            Entry(is_essential=True, counts=[0]),
+            symbol="k",
+            number_format="general",
         )
-        first = np.c_[[frame.per_term("start", self.settings.start or [0] * len(terms))]].T
-        starts = frame.summary.section(
-            "start_scaled" if plan["standardize"] else "start", terms, before=frame.fit
-        )
-        start = starts.setting("theta_start", first, nudges.jitter(), symbol=r"\theta_0", **setting)
-
         X_b = frame.design_step()
         scaled = standardize(frame, frame.steps, X_b) if plan["standardize"] else None
         X = scaled.Z if scaled else X_b
@@ -98,11 +89,11 @@ class GradientDescent(Model):
         check_gradient(frame, X)
 
         exact = frame.derivation.sheet("exact", "steps", 30).section()
-        best = normal_equation(frame, exact, X, y, "theta_best", short=True)
-        blocks, n = frame.derivation.blocks, row_count(y)
+        equation = normal_equation(frame, exact, X, y, "theta_best", short=True)
+        best, n = equation.theta, row_count(y)
         bowl = Bowl(
-            exact.step("curvature", 2 / n * blocks["XtX"], symbol="H", rows=terms, columns=terms),
-            exact.step("pull", 2 / n * blocks["Xty"].T, symbol="g", columns=terms),
+            exact.step("curvature", 2 / n * equation.system, symbol="H", rows=terms, columns=terms),
+            exact.step("pull", 2 / n * equation.right.T, symbol="g", columns=terms),
             best,
             exact.step("least_MSE", sum_of_squares(y - X @ best) / n, symbol=r"L_{\min}"),
         )
@@ -116,10 +107,13 @@ class GradientDescent(Model):
             "stops", [epoch[-1], *shares], symbol="m", rows=[say("sheets.last_row"), *labels], examples=(1,)
         )
         landed = leaping.step(
-            "stop_theta", jump(frame, leaping, bowl, start, rate, stops), rows=stops.rows, columns=terms
+            "stop_theta",
+            jump(frame, leaping, bowl, start, rate, stops),
+            rows=stops.labels.rows,
+            columns=terms,
         )
         stop_loss = leaping.column(
-            "stop_loss", [bowl.loss(landed[at]) for at in range(CHECKPOINTS + 1)], rows=stops.rows
+            "stop_loss", [bowl.loss(landed[at]) for at in range(CHECKPOINTS + 1)], rows=stops.labels.rows
         )
         landed.guard = count(landed)
         last = landed[-1].T
@@ -180,69 +174,10 @@ class GradientDescent(Model):
             series = [Series(say("plots.loss"), x, y, "line")]
             charts.append(Chart(say(f"plots.{key}"), say("plots.epoch"), say("plots.loss"), series))
 
-    def _run(self, inputs: Values) -> report.Run:
-        epochs = inputs["epochs"].item()
-        if not (epochs.is_integer() and 0 <= epochs <= MOST_EPOCHS):
-            raise InputError(say("options.whole", option="epochs", value=epochs, least=0, most=MOST_EPOCHS))
-        landscape = Landscape(self.problem(inputs), self.recipe.plan["standardize"])
-        return report.Run(
-            landscape, inputs["theta_start"].ravel(), inputs["learning_rate"].item(), int(epochs)
-        )
-
-    def reference(self, inputs: Values) -> Reference:
-        reference = least_squares_reference(self.problem(inputs))
-        landscape, start, rate, epochs = self._run(inputs)
-        with np.errstate(all="ignore"):
-            iterate = landscape.to_units @ landscape.after(epochs, start, rate)
-        iterate[~np.isfinite(iterate)] = np.nan
-        others = {say("report.numpy_descent"): iterate, **reference.others}
-        return replace(reference, others=others, iterate=iterate)
-
-    def judge(self, values: Values, reference: Reference) -> list[Finding]:
-        theta, digits = values["theta"].ravel(), self.settings.digits
-        landscape, start, rate, epochs = self._run(values)
-        assert reference.iterate is not None
-        limit = figure(landscape.stable_rate, 4)
-        as_numpy = replace(
-            reference, theta=reference.iterate, scale=np.fmax(reference.scale, np.abs(reference.iterate))
-        )
-        if not 0 < rate < landscape.stable_rate and reference.fewest_digits(theta) < digits:
-            return [
-                Finding(
-                    "diverged",
-                    say("checks.diverged", rate=figure(rate), limit=limit),
-                    "unreliable",
-                    step="theta",
-                )
-            ]
-        if as_numpy.fewest_digits(theta) < digits:
-            return super().judge(values, as_numpy)
-        if reference.fewest_digits(theta) >= digits:
-            return []
-        more = landscape.epochs_for(digits, reference, start, rate) - epochs
-        if not 0 < more < math.inf:
-            return super().judge(values, reference)
-        found = reference.fewest_digits(theta)
-        message = say(
-            "checks.not_converged",
-            epochs=epochs,
-            digits=found,
-            wanted=digits,
-            more=int(_rounded(more, 2, math.ceil)),
-            limit=limit,
-        )
-        if not self.recipe.plan["standardize"]:
-            message += " " + say("checks.try_standardizing")
-        return [Finding("not-converged", message, "unreliable", step="theta")]
-
-    def equivalent(self, inputs: Values) -> Equivalent:
+    def equivalent(self, reference: Reference) -> Equivalent:
         objective = r"\min_\theta \; \frac{1}{n} {\| y - X_b \theta \|}^2"
-        return replace(least_squares_equivalent(self.design.intercept), objective=objective)
+        return replace(least_squares(self.design.intercept), objective=objective)
 
-    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
-        return [report.exhibit(self.frame, self._run(values), values, reference)]
-
-
-def _rounded(value: float, digits: int, direction: Any) -> float:
-    exponent = math.floor(math.log10(value)) - digits + 1
-    return float(f"{direction(value / 10.0**exponent)}e{exponent}")
+    def explanations(self, values: Values, reference: Reference) -> list[Exhibit]:
+        assert isinstance(reference, DescentReference)
+        return [report.exhibit(self.frame, reference, values)]

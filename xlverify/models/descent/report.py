@@ -1,31 +1,21 @@
 """The report's section on why descent is where it is."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from xlverify.algebra.bounds import Array
+from xlverify.algebra.matrices import Values
 from xlverify.checks.exhibits import Exhibit, Layer, Listing, Plot
 from xlverify.models.descent.steps import TRACED_EPOCHS
 from xlverify.models.shared.frame import Frame
-from xlverify.quantities.descent import Landscape
-from xlverify.quantities.reference import Reference
+from xlverify.quantities.descent import DescentReference, Landscape
 from xlverify.text import say
 from xlverify.text.figures import figure
-from xlverify.workbook.derivation import Values
 
 _CONTOURS = 7
 _DIVERGING_EPOCHS_SHOWN = 8
 
 
-class Run(NamedTuple):
-    landscape: Landscape
-    start: Array
-    rate: float
-    epochs: int
-
-
-def exhibit(frame: Frame, run: Run, values: Values, reference: Reference) -> Exhibit:
+def exhibit(frame: Frame, run: DescentReference, values: Values) -> Exhibit:
     landscape = run.landscape
     facts = {
         "steepest": landscape.curvatures[0],
@@ -37,7 +27,7 @@ def exhibit(frame: Frame, run: Run, values: Values, reference: Reference) -> Exh
     # The engine's own loss: every traced epoch, then the checkpoints.
     epochs, order = np.unique(np.r_[values["trace_epoch"], values["stops"]].ravel(), return_index=True)
     losses = np.r_[values["trace_loss"], values["stop_loss"]].ravel()[order]
-    best = np.linalg.solve(landscape.to_units, reference.theta)
+    best = np.linalg.solve(landscape.to_units, run.goal.theta)
     plots = [_loss_plot(run, best, epochs[epochs <= run.epochs], losses[epochs <= run.epochs])]
 
     # The way between the checkpoints is numpy's.
@@ -52,7 +42,7 @@ def exhibit(frame: Frame, run: Run, values: Values, reference: Reference) -> Exh
     return Exhibit(say("report.descent.title"), [say("report.descent.text")], [table], plots)
 
 
-def _loss_plot(run: Run, best: Array, epochs: Array, losses: Array) -> Plot:
+def _loss_plot(run: DescentReference, best: Array, epochs: Array, losses: Array) -> Plot:
     landscape = run.landscape
     least = float(np.mean((landscape.X @ best - landscape.y) ** 2))
     between = np.unique(np.geomspace(1, max(run.epochs, 1), 120).round())

@@ -1,10 +1,10 @@
 """Gradient descent in formulas: one epoch in full, a row per epoch, and a jump to any epoch."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import (
     NO_VALUE,
@@ -18,10 +18,11 @@ from xlverify.algebra.functions import (
     total,
     where,
 )
+from xlverify.algebra.matrices import Region
 from xlverify.design.settings import MOST_EPOCHS
-from xlverify.models.shared import nudges
-from xlverify.models.shared.frame import Frame
+from xlverify.models.shared.frame import GAP, Frame
 from xlverify.text import say
+from xlverify.workbook.blocks import Block, Entry
 from xlverify.workbook.derivation import Section
 
 TRACED_EPOCHS, CHECKPOINTS = 100, 10
@@ -47,6 +48,17 @@ def while_finite(watched: Region, expr: Expr) -> Expr:
     return where(count(watched) * (sum_of_squares(watched) < _RUNAWAY), expr, NO_VALUE)
 
 
+def rate_and_start(frame: Frame, start: Sequence[float]) -> tuple[Block, Block]:
+    plan = frame.recipe.plan
+    details: dict[str, Any] = {"entry": Entry(is_essential=True), "number_format": "general"}
+    rate = frame.settings.setting("learning_rate", plan["learning_rate"], symbol=r"\eta", **details)
+    section = frame.summary.section(
+        "start_scaled" if plan.get("standardize") else "start", frame.terms, before=frame.fit
+    )
+    column = [[value] for value in frame.per_term("start", start)]
+    return rate, section.setting("theta_start", column, symbol=r"\theta_0", **details)
+
+
 def one_epoch(frame: Frame, X: Block, start: Block, rate: Block, name: str = "theta_next") -> Block:
     step, n = frame.steps.step, row_count(frame.y)
     guesses = step("epoch_predictions", X @ start, symbol=r"\hat{y}_0")
@@ -59,7 +71,7 @@ def one_epoch(frame: Frame, X: Block, start: Block, rate: Block, name: str = "th
 def check_gradient(frame: Frame, X: Block) -> None:
     """The gradient again, as the slope between two losses a small step apart."""
     blocks, terms, n = frame.derivation.blocks, frame.terms, row_count(frame.y)
-    h = frame.settings.setting("difference_step", 1e-4, nudges.scaled(2), symbol="h", number_format="general")
+    h = frame.settings.setting("difference_step", 1e-4, symbol="h", number_format="general")
     columns = [say("sheets.step_up"), say("sheets.step_down")]
     losses = frame.steps.table(
         "nearby_MSE", (len(terms), 2), symbol="N", rows=terms, columns=columns, examples=(0, 1)
@@ -73,7 +85,8 @@ def check_gradient(frame: Frame, X: Block) -> None:
     room = frame.steps.step(
         "gradient_room", (n + 32) * 2.0**-52 * (up + down) / absolute(2 * h), rows=terms, role="check"
     )
-    frame.require("gradient", largest(absolute(blocks["gradient"] - numeric) - room) < 0)
+    excess = frame.checks.step("gradient_gap", largest(absolute(blocks["gradient"] - numeric) - room), **GAP)
+    frame.require("gradient", excess < 0)
 
 
 def trace(
@@ -101,7 +114,7 @@ def jump(frame: Frame, section: Section, bowl: Bowl, start: Block, rate: Block, 
     """
     terms, p, count_of_stops = frame.terms, len(frame.terms), stops.shape[0]
     leaps = section.table("leaps", (BITS * (p + 1), p), symbol="D", columns=terms, examples=(0, 1, 2))
-    leaps.row_titles = [f"2^{bit}: {term}" for bit in range(BITS) for term in (*terms, "+")]
+    leaps.labels.row_titles = [f"2^{bit}: {term}" for bit in range(BITS) for term in (*terms, "+")]
     D = [leaps[bit * (p + 1) : (bit + 1) * (p + 1)] for bit in range(BITS)]
     leaps[:p], leaps[p] = -(rate * bowl.H), rate * bowl.g
     for bit in range(1, BITS):
@@ -110,10 +123,12 @@ def jump(frame: Frame, section: Section, bowl: Bowl, start: Block, rate: Block, 
 
     sizes = section.constant("leap_sizes", 2.0 ** np.arange(BITS), symbol="w", number_format="general")
     bits = section.step(
-        "epoch_bits", floor(stops / sizes) - 2 * floor(stops / sizes / 2), symbol="B", rows=stops.rows
+        "epoch_bits", floor(stops / sizes) - 2 * floor(stops / sizes / 2), symbol="B", rows=stops.labels.rows
     )
     landings = section.table("landings", (BITS * count_of_stops, p), symbol="S", columns=terms, examples=(1,))
-    landings.row_titles = [f"2^{bit}: {stop}" for bit in range(BITS) for stop in stops.rows or ()]
+    landings.labels.row_titles = [
+        f"2^{bit}: {stop}" for bit in range(BITS) for stop in stops.labels.rows or ()
+    ]
     here: Region = landings[:count_of_stops]
     landings[here.window] = start.T + bits[:, 0] * (start.T @ D[0][:p] + D[0][p])
     for bit in range(1, BITS):

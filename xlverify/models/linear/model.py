@@ -2,12 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-
-from xlverify.algebra.blocks import Block
-from xlverify.algebra.bounds import Array
 from xlverify.algebra.functions import (
     NO_VALUE,
     absolute,
@@ -19,32 +15,35 @@ from xlverify.algebra.functions import (
     ones_beside,
     sqrt,
 )
+from xlverify.algebra.matrices import Values
 from xlverify.checks.exhibits import Exhibit, Plot
+from xlverify.checks.results import Accuracy
 from xlverify.design.observations import Observations
 from xlverify.design.settings import Settings
 from xlverify.models.linear import report, svd
 from xlverify.models.linear.qr import solve_by_qr
 from xlverify.models.linear.statistics import Statistics
-from xlverify.models.shared.equivalents import Equivalent
+from xlverify.models.shared.equivalents import Equivalent, least_squares
 from xlverify.models.shared.fit import Fit, predict_and_chart, residual_steps
 from xlverify.models.shared.frame import GAP, Frame
 from xlverify.models.shared.model import GOOD_DIGITS, Model
 from xlverify.models.shared.normal import (
+    NormalEquation,
     check_inverse,
     foreseen_digits,
     normal_equation,
-    normal_uncertainty,
     refine,
     work_out_one_entry,
 )
 from xlverify.models.shared.presentation import plot_of
 from xlverify.models.shared.solution import Solution, Uncertainty
-from xlverify.quantities.least_squares import least_squares_equivalent, least_squares_reference
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.quantities.least_squares import LeastSquaresReference
+from xlverify.quantities.problem import Problem
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
 from xlverify.text.errors import InputError
 from xlverify.text.findings import Finding
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Block
 
 # Past this, the inverse of XᵀX would not give the standard errors seven digits, even if θ were lucky.
 _WORST_CONDITION = 3e4
@@ -61,9 +60,9 @@ class LeastSquares(Model):
     @classmethod
     def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
         """The route is "normal", "qr" or "svd", or the normal equation "refined", or "both" it and QR."""
+        problem = Problem.of(data.design, {"X_data": data.X, "y_data": data.y})
         if settings.method == "auto":
             # Foreseeing the need saves the engine a whole calculation. Its own θ has the last word.
-            problem = Problem.of(data.design, data.X, data.y, data.X_new)
             is_short = len(data.y) >= _ROWS_FOR_REFINING and foreseen_digits(problem) < GOOD_DIGITS
             return {"route": "refined" if is_short else "normal"}
         if settings.method != "svd":
@@ -72,7 +71,7 @@ class LeastSquares(Model):
             raise InputError(
                 say("problem.too_many_terms", terms=len(data.design.terms), limit=svd.MOST_TERMS)
             )
-        return {"route": "svd", "rank": len(Problem.of(data.design, data.X, data.y, data.X_new).independent)}
+        return {"route": "svd", "rank": len(problem.independent)}
 
     @property
     def route(self) -> str:
@@ -89,42 +88,47 @@ class LeastSquares(Model):
             statistics.add_intervals(*rows)
 
     def fit_and_check(self, frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Statistics | None, Fit]:
-        solution, spread = self._solve(frame, X_b, y)
-        section = frame.derivation.section_of(solution.theta)
-        fit = residual_steps(frame, section, solution, y)
-        if "XtX" in frame.derivation.blocks:
-            work_out_one_entry(frame)
+        normal = None
+        if self.route not in ("qr", "svd"):
+            normal = normal_equation(
+                frame, frame.steps, X_b, y, "theta" if self.route == "normal" else "theta_normal"
+            )
+        solution, spread = self._solve(frame, X_b, y, normal)
+        fit = residual_steps(frame, frame.derivation.section_of(solution.theta), solution, y)
+        if normal:
+            work_out_one_entry(frame, normal)
         frame.show_answer(solution.theta, X_b, y)
-        self._live_checks(frame, X_b, y, solution.theta, fit)
+        self._live_checks(frame, X_b, y, solution.theta, fit, normal)
         has_statistics = X_b.shape[0] > self.rank > self.design.intercept
         return solution, Statistics(frame, solution, spread, fit, y) if has_statistics else None, fit
 
-    def _solve(self, frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Uncertainty]:
-        if self.route == "svd":
-            return svd.solve_by_svd(frame, X_b, y)
-        if self.route == "qr":
-            return solve_by_qr(frame, frame.steps, X_b, y)
+    def _solve(
+        self, frame: Frame, X_b: Block, y: Block, normal: NormalEquation | None
+    ) -> tuple[Solution, Uncertainty]:
+        if normal is None:
+            return (
+                svd.solve_by_svd(frame, X_b, y)
+                if self.route == "svd"
+                else solve_by_qr(frame, frame.steps, X_b, y)
+            )
         if self.route == "both":
-            normal_equation(frame, frame.steps, X_b, y, "theta_normal")
             frame.steps.sheet.notes.append("normal_unreliable")
             return solve_by_qr(frame, frame.derivation.sheet("qr", "steps", 30).section(), X_b, y)
-        if self.route == "refined":
-            theta = refine(frame, X_b, y, normal_equation(frame, frame.steps, X_b, y, "theta_normal"))
-        else:
-            theta = normal_equation(frame, frame.steps, X_b, y)
-        check_inverse(frame, "XtX", "XtX_inv")
-        return Solution(theta, X_b, theta), normal_uncertainty(frame)
+        theta = refine(frame, X_b, y, normal) if self.route == "refined" else normal.theta
+        check_inverse(frame, normal)
+        return Solution(theta, X_b, theta), normal.uncertainty()
 
-    def _live_checks(self, frame: Frame, X_b: Block, y: Block, theta: Block, fit: Fit) -> None:
+    def _live_checks(
+        self, frame: Frame, X_b: Block, y: Block, theta: Block, fit: Fit, normal: NormalEquation | None
+    ) -> None:
         step, terms, intercept = frame.checks.step, frame.terms, self.design.intercept
-        gram = frame.derivation.blocks.get("XtX")
-        squares = diagonal(gram) if gram else (ones_beside(X_b).T @ X_b**2).T
+        squares = diagonal(normal.system) if normal else (ones_beside(X_b).T @ X_b**2).T
         lengths = step("term_lengths", sqrt(squares), rows=terms)
         leftover = step("Xte", (fit.residuals.T @ X_b).T, rows=terms, role="check")
         frame.check("orthogonal", largest(if_error(absolute(leftover) / lengths, 0 * leftover)) / length(y))
         reach = length(y) + largest(absolute(theta) * lengths)
         if self.rank == len(terms):
-            backwards = terms[::-1] + [say("common.intercept")] * (not intercept)
+            backwards = terms[::-1] if intercept else [*terms[::-1], say("common.intercept")]
             row = step("linest_row", linest(y, X_b[:, int(intercept) :], intercept), columns=backwards)
             entries = [if_error(row[0, column], NO_VALUE) for column in reversed(range(len(terms)))]
             by_linest = frame.coefficients.column(
@@ -132,62 +136,47 @@ class LeastSquares(Model):
             )
             gap = if_error(largest(absolute(theta - by_linest) * lengths) / reach, 1)
             frame.check("linest", gap, "failed" if self.route in ("normal", "refined") else "excused")
-        if self.route == "both":
-            normal = frame.derivation.blocks["theta_normal"]
-            frame.coefficients.step(
-                "theta_normal_shown", if_error(normal, NO_VALUE), key="theta_normal", number_format="precise"
+        if normal and self.route == "both":
+            shown = if_error(normal.theta, NO_VALUE)
+            frame.coefficients.step("theta_normal_shown", shown, key="theta_normal", number_format="precise")
+            gaps = absolute(theta - normal.theta) / (absolute(theta) + 1e-8 * reach / lengths)
+            frame.require(
+                "normal", step("normal_gap", if_error(largest(gaps), 1), **GAP) < 10.0**-GOOD_DIGITS
             )
-            gap = step(
-                "normal_gap",
-                if_error(largest(absolute(theta - normal) / (absolute(theta) + 1e-8 * reach / lengths)), 1),
-                **GAP,
-            )
-            frame.require("normal", gap < 10.0**-GOOD_DIGITS)
 
-    def reference(self, inputs: Values) -> Reference:
-        return least_squares_reference(
-            self.problem(inputs), shortest=self.route == "svd", advice=self.svd_advice
+    def foresee(self, reference: Reference) -> Mapping[str, Any]:
+        assert isinstance(reference, LeastSquaresReference)
+        return (
+            {"route": "both"}
+            if self.settings.method == "auto" and reference.condition > _WORST_CONDITION
+            else {}
         )
 
-    @property
-    def svd_advice(self) -> str:
-        return " " + say("problem.try_svd")
+    def take_more_care(self, reference: Reference, draft: Values, accuracy: Accuracy) -> Mapping[str, Any]:
+        if self.settings.method not in ("auto", "qr"):
+            return {}
+        if self.is_theta_short(accuracy) and self.route in ("normal", "refined"):
+            may_refine = self.route == "normal" and self.recipe.rows >= _ROWS_FOR_REFINING
+            return {"route": "refined" if may_refine else "both"}
+        if self.are_others_short(accuracy):
+            return {"route": "qr" if self.route == "qr" else "both", "split": True}
+        return {}
 
-    def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
-        if self.settings.method != "auto" or self.route == "both":
-            return None
-        if reference.condition > _WORST_CONDITION:
-            return self.replanned(route="both")
-        if theta is None or reference.fewest_digits(theta) >= self.wanted_digits:
-            return None
-        may_refine = self.route == "normal" and self.recipe.rows >= _ROWS_FOR_REFINING
-        return self.replanned(route="refined" if may_refine else "both")
+    def remarks(self, values: Values, reference: Reference) -> list[Finding]:
+        if self.route not in ("both", "refined"):
+            return []
+        digits = reference.fewest_digits(values["theta_normal"])
+        if self.route == "refined":
+            return [Finding("refined", say("checks.refined", digits=digits))]
+        return [
+            Finding(
+                "used-qr",
+                say("checks.used_qr" if digits < GOOD_DIGITS else "checks.qr_for_statistics", digits=digits),
+            )
+        ]
 
-    @property
-    def advice(self) -> str:
-        return " " + say("checks.try_qr") if self.route in ("normal", "refined", "svd") else super().advice
-
-    def judge(self, values: Values, reference: Reference) -> list[Finding]:
-        if self.route == "svd" and reference.singular_values is not None:
-            error = np.abs(values["singular_values"].ravel() - reference.singular_values).max()
-            if not error <= 1e-11 * reference.singular_values[0]:
-                return [Finding("not-converged", say("checks.singular_values"), "unreliable", step="sigma")]
-        findings = super().judge(values, reference)
-        if self.route == "refined" and not findings and reference.condition > 3 * _WORST_CONDITION:
-            # After an edit: the correction still mends θ, but not the inverse behind the statistics.
-            return [
-                Finding(
-                    "lost-digits", say("checks.spoilt_statistics") + self.advice, "unreliable", step="XtX_inv"
-                )
-            ]
-        if self.route in ("both", "refined") and not findings:
-            digits = reference.fewest_digits(values["theta_normal"])
-            code, key = ("used-qr", "used_qr") if self.route == "both" else ("refined", "refined")
-            return [Finding(code, say(f"checks.{key}", digits=digits))]
-        return findings
-
-    def equivalent(self, inputs: Values) -> Equivalent:
-        return least_squares_equivalent(self.design.intercept)
+    def equivalent(self, reference: Reference) -> Equivalent:
+        return least_squares(self.design.intercept)
 
     def _band_plot(self, values: Values) -> Plot | None:
         if "prediction_band" not in values:
@@ -198,17 +187,18 @@ class LeastSquares(Model):
     def _bands_lead(self) -> bool:
         return self.recipe.rows - self.rank >= _DF_FOR_BANDS and not self.settings.guess
 
-    def main_plot(self, values: Values, reference: Reference | None) -> Plot:
+    def main_plot(self, values: Values) -> Plot:
         bands = self._band_plot(values)
-        return (
-            replace(bands, name="fit") if bands and self._bands_lead else super().main_plot(values, reference)
-        )
+        return replace(bands, name="fit") if bands and self._bands_lead else super().main_plot(values)
 
-    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
-        exhibits = [report.accuracy(self.route, values, reference)]
-        if self.route == "svd":
-            exhibits.append(report.singular_values(values, reference))
+    def explanations(self, values: Values, reference: Reference) -> list[Exhibit]:
+        assert isinstance(reference, LeastSquaresReference)
+        return [report.accuracy(self.route, values, reference)]
+
+    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+        exhibits = [report.singular_values(values, reference)] if self.route == "svd" else []
         if "std_errors" in values:
-            bands = None if self._bands_lead else self._band_plot(values)
-            exhibits.append(report.statistics(self.frame, values, bands))
+            exhibits.append(
+                report.statistics(self.frame, values, None if self._bands_lead else self._band_plot(values))
+            )
         return exhibits

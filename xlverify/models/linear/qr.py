@@ -1,11 +1,11 @@
 """Least squares by QR: Z = QR, then Rβ = Qᵀy. XᵀX is never formed, so its lost digits are never lost."""
 
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import absolute, identity, largest, length, row_count, row_sums, where
 from xlverify.models.shared.frame import Frame
-from xlverify.models.shared.rescaling import Rescaling, shortened
+from xlverify.models.shared.rescaling import HALF_BITS, Rescaling, shortened
 from xlverify.models.shared.solution import Solution, Uncertainty
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
 
 
@@ -46,7 +46,7 @@ def gram_schmidt(
 
 def back_substitute(solved: Block, R: Block, right: Block) -> Block:
     """Fill `solved` so that R·solved = right, from the last row up."""
-    solved.examples = (0, 1)
+    solved.labels.examples = (0, 1)
     solved[-1] = right[-1] / R[-1, -1]
     for row in reversed(range(R.shape[0] - 1)):
         solved[row] = (right[row] - R[row, row + 1 :] @ solved[row + 1 :]) / R[row, row]
@@ -55,7 +55,8 @@ def back_substitute(solved: Block, R: Block, right: Block) -> Block:
 
 def solve_by_qr(frame: Frame, section: Section, X_b: Block, y: Block) -> tuple[Solution, Uncertainty]:
     step, terms, p = section.step, frame.terms, X_b.shape[1]
-    rescaling = Rescaling(frame, section, X_b)
+    is_split = frame.recipe.plan.get("split", False)
+    rescaling = Rescaling(frame, section, X_b, exactly=is_split)
     Z, T = rescaling.Z, rescaling.to_units
     Q, R = gram_schmidt(frame, section, Z)
     Qty = step("Qty", Q.T @ y, symbol="c", rows=terms)
@@ -63,9 +64,15 @@ def solve_by_qr(frame: Frame, section: Section, X_b: Block, y: Block) -> tuple[S
 
     unit = step("identity_matrix", identity(p), symbol="I", rows=terms, columns=terms)
     R_inv = back_substitute(section.table("R_inv", (p, p), symbol="W", rows=terms, columns=terms), R, unit)
-    short = shortened(section, "beta_short", rough, symbol=r"\beta_0", rows=terms)
-    # Taking the intercept off first is exact, and leaves smaller numbers to round.
-    rest = y - short[0] - Z[:, 1:] @ short[1:] if frame.design.intercept else y - Z @ short
+    if is_split:
+        # The short parts multiply exactly, so the misfit keeps digits that y's own rounding would hide.
+        short = shortened(section, "beta_short", rough, HALF_BITS, symbol=r"\beta_0", rows=terms)
+        Z_short = shortened(section, "Z_short", Z, HALF_BITS, symbol="Z_0", columns=terms)
+        rest = y - Z_short @ short - (Z - Z_short) @ short
+    else:
+        short = shortened(section, "beta_short", rough, symbol=r"\beta_0", rows=terms)
+        # Taking the intercept off first is exact, and leaves smaller numbers to round.
+        rest = y - short[0] - Z[:, 1:] @ short[1:] if frame.design.intercept else y - Z @ short
     misfit = step("misfit", rest, symbol="r")
     correction = step("correction", R_inv @ (Q.T @ misfit), symbol=r"\delta", rows=terms)
     head = shortened(section, "misfit_short", misfit, symbol="r_0")
@@ -79,4 +86,4 @@ def solve_by_qr(frame: Frame, section: Section, X_b: Block, y: Block) -> tuple[S
     spread = Uncertainty(
         row_sums((T @ R_inv) ** 2), lambda rows: row_sums((rows @ R_inv) ** 2), row_count(theta)
     )
-    return Solution(theta, Z, beta, rescaling.apply), spread
+    return Solution(theta, Z, beta, rescaling.apply, misfit - Z @ refined if is_split else None), spread

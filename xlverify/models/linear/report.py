@@ -5,18 +5,20 @@ from statistics import NormalDist
 import numpy as np
 
 from xlverify.algebra.distributions import SMALLEST_P
+from xlverify.algebra.matrices import Values
 from xlverify.checks.exhibits import Exhibit, Layer, Listing, Plot
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.presentation import section_listing
+from xlverify.quantities.catalogue import truth_of
+from xlverify.quantities.least_squares import LeastSquaresReference
 from xlverify.quantities.reference import Reference
 from xlverify.text import say
 from xlverify.text.figures import figure
-from xlverify.workbook.derivation import Values
 
 _MOST_INFLUENTIAL = 5
 
 
-def accuracy(route: str, values: Values, reference: Reference) -> Exhibit:
+def accuracy(route: str, values: Values, reference: LeastSquaresReference) -> Exhibit:
     routes = {say(f"report.routes.{'qr' if route == 'both' else route}"): values["theta"]}
     for key, name in (("normal", "theta_normal"), ("linest", "theta_linest")):
         if name in values:
@@ -28,7 +30,7 @@ def accuracy(route: str, values: Values, reference: Reference) -> Exhibit:
             if np.isfinite(theta).all()
             else say("report.routes.refused"),
         ]
-        for label, theta in (routes | dict(reference.others)).items()
+        for label, theta in (routes | dict(reference.other_routes)).items()
     ]
     paragraphs = [
         say("report.condition", condition=figure(reference.condition, 2)),
@@ -42,8 +44,8 @@ def accuracy(route: str, values: Values, reference: Reference) -> Exhibit:
 
 
 def singular_values(values: Values, reference: Reference) -> Exhibit:
-    assert reference.singular_values is not None
-    pairs = zip(values["singular_values"].ravel(), reference.singular_values, strict=True)
+    right = truth_of(reference)["singular_values"].ravel()
+    pairs = zip(values["singular_values"].ravel(), right, strict=True)
     rows = [
         [str(number), figure(ours, 12), figure(numpy, 12)] for number, (ours, numpy) in enumerate(pairs, 1)
     ]

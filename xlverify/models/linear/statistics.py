@@ -4,7 +4,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region, beside
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.distributions import (
     SMALLEST_P,
@@ -26,15 +25,16 @@ from xlverify.algebra.functions import (
     sum_of_squares,
     where,
 )
-from xlverify.models.shared import nudges
+from xlverify.algebra.matrices import Region, beside
 from xlverify.models.shared.fit import Fit
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.solution import Solution, Uncertainty
 from xlverify.text import say
+from xlverify.workbook.blocks import Block, Entry
 from xlverify.workbook.derivation import Chart, Section, Series
 
 # The square of the most rounding, about 3e-15, that a fitted value can have beside its terms.
-_ROUNDING = 1e-29
+_ROUNDING, _ROUNDING_IF_SPLIT = 1e-29, 1e-42
 # Each point of the Q-Q chart sorts all the residuals.
 _QUANTILES, _QUANTILES_OF_MANY, _MANY = 30, 11, 5000
 # IronCalc's TINV keeps 11 digits at 1,000 degrees of freedom, and only 5 at 100,000.
@@ -54,8 +54,7 @@ class Statistics:
 
     def __init__(self, frame: Frame, solution: Solution, spread: Uncertainty, fit: Fit, y: Block) -> None:
         self.frame, self.solution, self.spread, self.fit = frame, solution, spread, fit
-        # Where θ rests on XᵀX anyway, its sums save going through the rows again.
-        self.gram = frame.derivation.blocks.get("XtX") if solution.weights is solution.theta else None
+        self.gram = spread.gram
         self.sheet = frame.derivation.sheet("statistics", "panel", 50)
         self.working = frame.derivation.sheet("working", "steps", 60).section(long="diagnostics")
         self.working.sheet.is_reported = False
@@ -72,9 +71,12 @@ class Statistics:
     def _variance_table(self, y: Block) -> None:
         step, intercept, n = self.working.step, int(self.frame.design.intercept), row_count(y)
         fitted, residuals = self.fit
-        SSR = step("SS_model", sum_of_squares(fitted - mean(y) if intercept else fitted))
+        is_split = self.solution.residuals is not None
+        deviations = y - mean(y) if intercept else y
+        explained = deviations - residuals if is_split else fitted - mean(y) if intercept else fitted
+        SSR = step("SS_model", sum_of_squares(explained))
         SSE = step("SS_error", sum_of_squares(residuals))
-        SST = step("SS_total", sum_of_squares(y - mean(y) if intercept else y))
+        SST = step("SS_total", sum_of_squares(deviations))
         model_df = step("df_model", self.spread.rank - intercept)
         self.df = df = step("df_error", n - self.spread.rank)
         basis, weights = self.solution.basis, self.solution.weights
@@ -83,7 +85,10 @@ class Statistics:
             sizes = dot(self.frame.derivation.blocks["term_lengths"], absolute(weights)) ** 2
         else:
             sizes = sum_of_squares(absolute(basis) @ absolute(weights))
-        noise = step("SS_rounding", _ROUNDING * sizes + 2 * self.spread.leverage(pull))
+        noise = step(
+            "SS_rounding",
+            (_ROUNDING_IF_SPLIT if is_split else _ROUNDING) * sizes + 2 * self.spread.leverage(pull),
+        )
         self.is_exact = is_exact = step("is_exact", where(noise < SSE, 0, 1))
         self.variance = variance = step("error_variance", where(is_exact, 0, SSE / df))
         F = step("F_statistic", where(is_exact, NO_VALUE, SSR / model_df / variance))
@@ -109,7 +114,7 @@ class Statistics:
     def _coefficient_table(self) -> None:
         theta, terms, design = self.solution.theta, self.frame.terms, self.frame.design
         level = self.overview.setting(
-            "confidence_level", 0.95, nudges.scaled(0.95), limits=(0.01, 0.999999), number_format="general"
+            "confidence_level", 0.95, Entry(limits=(0.01, 0.999999)), number_format="general"
         )
         self.reach = self._critical_t(level)
         factors = self.working.step("variance_factors", self.spread.variances, rows=terms)
@@ -134,7 +139,7 @@ class Statistics:
             where(is_full, factors[x.column] * size, NO_VALUE) for x, size in zip(columns, sizes, strict=True)
         ]
         if len(columns) > 1:
-            table.column("inflation", [*[None] * design.intercept, *inflation])
+            table.column("inflation", [None, *inflation] if design.intercept else inflation)
 
     def _variation(self, x: Region) -> Expr:
         gram, at, has_intercept = self.gram, x.column, self.frame.design.intercept
@@ -176,7 +181,10 @@ class Statistics:
         blocks = self.frame.derivation.blocks
         table = self.sheet.section("intervals", self.frame.predictions.rows)
         centre = table.step(
-            "interval_centres", blocks["predictions"], role="answer", columns=blocks["predictions"].columns
+            "interval_centres",
+            blocks["predictions"],
+            role="answer",
+            columns=blocks["predictions"].labels.columns,
         )
         self._intervals(
             table,

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.distributions import kth_smallest
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import (
@@ -26,11 +25,12 @@ from xlverify.algebra.functions import (
     total,
     where,
 )
+from xlverify.algebra.matrices import Region
 from xlverify.models.linear.qr import gram_schmidt
-from xlverify.models.shared import nudges
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.solution import Solution, Uncertainty
 from xlverify.text import say
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
 
 MOST_TERMS = 24
@@ -38,9 +38,7 @@ MOST_TERMS = 24
 
 def solve_by_svd(frame: Frame, X_b: Block, y: Block) -> tuple[Solution, Uncertainty]:
     step, terms, p = frame.steps.step, frame.terms, X_b.shape[1]
-    cutoff = frame.settings.setting(
-        "cutoff", 1e-12, nudges.scaled(1.5), symbol=r"\tau", number_format="general"
-    )
+    cutoff = frame.settings.setting("cutoff", 1e-12, symbol=r"\tau", number_format="general")
     Q, R = gram_schmidt(frame, frame.steps, X_b, cutoff)
     ytQ = step("ytQ", y.T @ Q, symbol="c", columns=terms)
     turned = _jacobi(frame, frame.steps.sheet.section(long="rotations"), R, ytQ)
@@ -94,7 +92,9 @@ def _jacobi(frame: Frame, section: Section, R: Block, ytQ: Block) -> Region:
     differences = section.table("pair_differences", (rounds, p), symbol=r"\delta")
     angles = section.table("angles", (rounds, p), symbol=r"\varphi")
     rotated = section.table("rotated", ((rounds + 1) * (p + 1), p), symbol="A", examples=(0, 2))
-    rotated.row_titles = [f"{turn}: {term}" for turn in range(rounds + 1) for term in (*frame.terms, "y")]
+    rotated.labels.row_titles = [
+        f"{turn}: {term}" for turn in range(rounds + 1) for term in (*frame.terms, "y")
+    ]
     rotated[:p], rotated[p] = R.T, ytQ
     stages = [rotated[turn * (p + 1) : (turn + 1) * (p + 1)] for turn in range(rounds + 1)]
     for turn, stage in enumerate(stages[:-1]):

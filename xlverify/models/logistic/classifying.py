@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.distributions import z_test
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import (
@@ -17,16 +16,17 @@ from xlverify.algebra.functions import (
     total,
     where,
 )
+from xlverify.algebra.matrices import Values
 from xlverify.checks.exhibits import Exhibit, Layer, LayerStyle, Plot
 from xlverify.design.terms import Design
 from xlverify.models.linear.statistics import shown_probability
-from xlverify.models.shared import nudges
 from xlverify.models.shared.fit import curve_rows, evenly_spaced, new_rows
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.solution import Solution
 from xlverify.text import say
 from xlverify.text.figures import figure
-from xlverify.workbook.derivation import Chart, Series, Values
+from xlverify.workbook.blocks import Block, Entry
+from xlverify.workbook.derivation import Chart, Series
 
 _GRID = 160
 _CLASS_STYLES: tuple[LayerStyle, ...] = ("points", "crosses")
@@ -57,7 +57,7 @@ def show(frame: Frame, solution: Solution, covariance: Expr, y: Block, scores: B
     frame.fit.step(
         "log_loss", mean(log(1 + exp(-absolute(scores))) + (absolute(scores) + scores) / 2 - y * scores)
     )
-    threshold = frame.settings.setting("threshold", 0.5, nudges.scaled(0.83), limits=(0, 1))
+    threshold = frame.settings.setting("threshold", 0.5, Entry(limits=(0, 1)))
     confusion = frame.summary.section(
         "confusion", [say("sheets.actual", label=each) for each in labels], before=frame.predictions
     )

@@ -1,37 +1,30 @@
 """Logistic regression: minimise the summed log-loss, plus α‖w‖²/2 if asked, by Newton's method."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region
-from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import absolute, inv, largest, where
+from xlverify.algebra.matrices import Region, Values
 from xlverify.checks.exhibits import Exhibit, Plot
+from xlverify.checks.results import Accuracy
 from xlverify.design.observations import Observations, Selection, observe
 from xlverify.design.settings import Settings
 from xlverify.models.logistic import classifying
 from xlverify.models.shared import penalties
-from xlverify.models.shared.equivalents import Equivalent
+from xlverify.models.shared.equivalents import Equivalent, penalized_terms
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.model import Model
-from xlverify.quantities.logistic import LogLoss
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.quantities.logistic import LogisticReference
+from xlverify.quantities.reference import Reference
 from xlverify.tables.table import Table
 from xlverify.text import say
-from xlverify.text.findings import Finding
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Block
 
 # Steps beyond those that the data needs, for edits.
 _SPARE_STEPS, _FEWEST_STEPS = 4, 13
-
-
-def _log_loss(problem: Problem, alpha: float, standardize: bool) -> tuple[LogLoss, int]:
-    penalties.require_one_answer(problem, alpha > 0)
-    loss = LogLoss(problem, np.sqrt(alpha) * penalties.penalty_units(problem, standardize))
-    return loss, loss.newton_steps_needed()
 
 
 class Logistic(Model):
@@ -43,17 +36,15 @@ class Logistic(Model):
     def observe(cls, table: Table, selection: Selection, settings: Settings) -> Observations:
         return observe(table, selection, settings, two_classes=True)
 
-    @classmethod
-    def plan(cls, data: Observations, settings: Settings) -> Mapping[str, Any]:
-        problem = Problem.of(data.design, data.X, data.y, data.X_new)
-        needed = _log_loss(problem, settings.alpha or 0, settings.standardize)[1]
-        return {"steps": max(needed + _SPARE_STEPS, _FEWEST_STEPS)}
+    def foresee(self, reference: Reference) -> Mapping[str, Any]:
+        assert isinstance(reference, LogisticReference)
+        return {"steps": needed} if (needed := reference.newton_steps + _SPARE_STEPS) > _FEWEST_STEPS else {}
 
     def derive(self, frame: Frame) -> None:
         step, terms = frame.steps.step, frame.terms
         square = {"rows": terms, "columns": terms}
         alpha = None if self.settings.alpha is None else penalties.alpha_setting(frame)
-        y = step("y_coded", where(frame.y.equals(frame.classes[0, 1]), 1, 0), symbol="y")
+        y = step("y_coded", where(frame.y.equals(frame.classes[0][0, 1]), 1, 0), symbol="y")
         X_b = frame.design_step()
         basis = penalties.Basis.of(frame, X_b)
         Z, pull = basis.Z, alpha * basis.penalty(frame) if alpha else None
@@ -75,7 +66,7 @@ class Logistic(Model):
         H_inv = step("first_inverse", inv(H), symbol="", **square)
         after_one = step("first_update", start - H_inv @ g, symbol=r"\theta_1", rows=terms)
 
-        count, later = self.recipe.plan["steps"], frame.steps.sheet.section(long="newton")
+        count, later = self.recipe.plan.get("steps", _FEWEST_STEPS), frame.steps.sheet.section(long="newton")
         path = later.table(
             "newton_theta", (count, len(terms)), symbol=r"\Theta", columns=terms, examples=(1,)
         )
@@ -111,39 +102,27 @@ class Logistic(Model):
         frame.show_answer(theta, X_b, y, say("sheets.log_odds", target=name, one=one))
         frame.coefficients.notes.append(say("sheets.classes", target=name, zero=zero, one=one))
 
-    def reference(self, inputs: Values) -> Reference:
-        problem = self.problem(inputs)
-        theta = _log_loss(problem, penalties.setting_value(inputs, "alpha"), self.settings.standardize)[
-            0
-        ].minimum()
-        # Scores have no units, so a term is negligible beside a score of 1.
-        return Reference(theta, problem.error_scale(theta, 2 * problem.y - 1))
+    def take_more_care(self, reference: Reference, draft: Values, accuracy: Accuracy) -> Mapping[str, Any]:
+        is_short = self.is_theta_short(accuracy) or self.are_others_short(accuracy)
+        return {"rescale": True} if is_short and not self.settings.standardize else {}
 
-    def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
-        is_short = theta is not None and reference.fewest_digits(theta) < self.wanted_digits
-        can_rescale = not (self.settings.standardize or "rescale" in self.recipe.plan)
-        return self.replanned(rescale=True) if is_short and can_rescale else None
-
-    def judge(self, values: Values, reference: Reference) -> list[Finding]:
-        findings = super().judge(values, reference)
-        if findings and values["settled_gap"].item() > 1e-4:
-            return [Finding("not-converged", say("checks.outrun"), "unreliable", step="theta")]
-        return findings
-
-    def equivalent(self, inputs: Values) -> Equivalent:
-        alpha = penalties.setting_value(inputs, "alpha")
+    def equivalent(self, reference: Reference) -> Equivalent:
+        alpha = reference.setting("alpha")
         objective = r"\min_\theta \; -\sum_i \left( y_i \ln p_i + (1 - y_i) \ln (1 - p_i) \right)"
-        objective += r" + \frac{\alpha}{2} {\| w \|}^2" * bool(alpha)
+        if alpha:
+            objective += r" + \frac{\alpha}{2} {\| w \|}^2"
         arguments = {"C": 1 / alpha if alpha else "np.inf", "solver": '"newton-cholesky"', "tol": 1e-12}
-        penalized = f"fit_regularized(L1_wt=0, alpha={alpha!r} / len(y) * {self.penalized_terms_code})"
+        penalized = (
+            f"fit_regularized(L1_wt=0, alpha={alpha!r} / len(y) * {penalized_terms(self.design.intercept)})"
+        )
         call = f"GLM(y, X_b, sm.families.Binomial()).{penalized}" if alpha else "Logit(y, X_b).fit()"
         call = f"theta = sm.{call}.params"
         return Equivalent(
             objective, "LogisticRegression", arguments, self.design.intercept, self.settings.standardize, call
         )
 
-    def main_plot(self, values: Values, reference: Reference | None) -> Plot:
-        return classifying.boundary_plot(self.design, values) or super().main_plot(values, reference)
+    def main_plot(self, values: Values) -> Plot:
+        return classifying.boundary_plot(self.design, values) or super().main_plot(values)
 
-    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
         return [classifying.roc_exhibit(values)]

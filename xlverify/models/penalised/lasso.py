@@ -1,11 +1,10 @@
 """The elastic net: minimise ‖y − Xθ‖²/(2n) + α·ρ·‖w‖₁ + α·(1 − ρ)·‖w‖²/2. The lasso has ρ = 1."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.blocks import beside
-from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Number
 from xlverify.algebra.functions import (
     absolute,
@@ -19,9 +18,11 @@ from xlverify.algebra.functions import (
     total,
     where,
 )
+from xlverify.algebra.matrices import Values, beside
 from xlverify.checks.exhibits import Exhibit
+from xlverify.checks.results import Accuracy
 from xlverify.models.penalised.lasso_steps import Quadratic, exact_solve, repairs, sweeps
-from xlverify.models.shared import nudges, penalties
+from xlverify.models.shared import penalties
 from xlverify.models.shared.equivalents import Equivalent
 from xlverify.models.shared.fit import predict_and_chart, residual_steps
 from xlverify.models.shared.frame import Frame
@@ -29,11 +30,10 @@ from xlverify.models.shared.model import Model
 from xlverify.models.shared.solution import Solution
 from xlverify.models.shared.standardizing import standardize
 from xlverify.quantities.reference import Reference
-from xlverify.quantities.sparse import SparseProblem
+from xlverify.quantities.sparse import SparseReference
 from xlverify.text import say
 from xlverify.text.figures import some_of
-from xlverify.text.findings import Finding
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Entry
 
 
 class Lasso(Model):
@@ -48,9 +48,8 @@ class Lasso(Model):
         alpha = penalties.alpha_setting(frame)
         ratio = self.default_ratio if self.settings.l1_ratio is None else self.settings.l1_ratio
         l1_ratio = frame.settings.setting(
-            "l1_ratio", ratio, nudges.scaled(0.8, 0.05), symbol="r", is_essential=True, limits=(0, 1)
+            "l1_ratio", ratio, Entry(is_essential=True, limits=(0, 1)), symbol="r"
         )
-
         X_b = frame.design_step()
         scaled = standardize(frame, frame.steps, X_b)
         Z, centred = scaled.Z[:, first:], y - mean(y) if first else y
@@ -96,28 +95,11 @@ class Lasso(Model):
         breach = where(sign(slopes), absolute(slope - problem.t * sign(slopes)), absolute(slope) - problem.t)
         frame.check("optimal", largest(breach, 0) / (length(centred) / sqrt(n)))
 
-    def _sparse(self, inputs: Values) -> SparseProblem:
-        problem = self.problem(inputs)
-        alpha, ratio = (penalties.setting_value(inputs, name) for name in ("alpha", "l1_ratio"))
-        penalties.require_one_answer(problem, alpha * (1 - ratio) > 0)
-        return SparseProblem(problem, penalties.penalty_units(problem, self.settings.standardize), ratio)
+    def take_more_care(self, reference: Reference, draft: Values, accuracy: Accuracy) -> Mapping[str, Any]:
+        return {"effort": 4} if reference.needs_more_iterations(draft) else {}
 
-    def reference(self, inputs: Values) -> Reference:
-        theta = self._sparse(inputs).exactly(inputs["alpha"].item())
-        return Reference(theta, self.problem(inputs).error_scale(theta))
-
-    def more_careful(self, theta: Array | None, reference: Reference) -> Self | None:
-        is_unsettled = theta is not None and not np.array_equal(theta.ravel() == 0, reference.theta == 0)
-        return self.replanned(effort=4) if is_unsettled and not self.recipe.plan else None
-
-    def judge(self, values: Values, reference: Reference) -> list[Finding]:
-        findings = super().judge(values, reference)
-        if findings and not np.array_equal(np.sign(values["theta"].ravel()), np.sign(reference.theta)):
-            return [Finding("not-converged", say("checks.outrun"), "unreliable", step="theta")]
-        return findings
-
-    def equivalent(self, inputs: Values) -> Equivalent:
-        alpha, ratio = inputs["alpha"].item(), inputs["l1_ratio"].item()
+    def equivalent(self, reference: Reference) -> Equivalent:
+        alpha, ratio = reference.setting("alpha"), reference.setting("l1_ratio")
         objective = r"\min_\theta \; \frac{1}{2n} {\| y - X_b \theta \|}^2 + " + (
             r"\alpha {\| w \|}_1"
             if ratio == 1
@@ -139,19 +121,24 @@ class Lasso(Model):
             objective, estimator, arguments, self.design.intercept, self.settings.standardize, call
         )
 
-    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
-        problem, sparse, alpha = self.problem(values), self._sparse(values), values["alpha"].item()
-        first, top = int(problem.intercept), sparse.alpha_that_drops_all
+    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+        assert isinstance(reference, SparseReference)
+        alpha, top, first = (
+            reference.setting("alpha"),
+            reference.alpha_that_drops_all,
+            int(self.design.intercept),
+        )
         alphas = np.geomspace(1.5 * max(top, alpha), min(top / 300, alpha / 3 or top), penalties.PATH_POINTS)
-        units = penalties.penalty_units(problem, self.settings.standardize)
-        path = np.array([sparse.approximately(each) * units for each in alphas])[:, first:]
+        path = (reference.path(alphas) * reference.penalty_units)[:, first:]
         dropped = [
-            name for name, slope in zip(problem.names[first:], values["slopes"][0], strict=True) if slope == 0
+            name
+            for name, slope in zip(self.design.names[first:], reference.theta[first:], strict=True)
+            if slope == 0
         ]
         paragraphs = [
             say("report.dropped", terms=some_of(dropped, 60)) if dropped else say("report.none_dropped")
         ]
-        plot = penalties.path_plot(problem, alphas, path, alpha)
+        plot = penalties.path_plot(self.design, alphas, path, alpha)
         return [Exhibit(say("report.choosing_alpha"), [*paragraphs, say("report.lasso_path")], plots=[plot])]
 
 

@@ -6,10 +6,11 @@ Coefficients are rows here, and belong to the scaled terms without the intercept
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.expr import Expr
 from xlverify.algebra.functions import absolute, dot, floor, identity, inv, largest, sign, smallest, where
+from xlverify.algebra.matrices import Region
 from xlverify.text import say
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
 
 SWEEPS = 15
@@ -51,7 +52,7 @@ def sweeps(section: Section, problem: Quadratic) -> Region:
     first = section.table("first_sweep", (1, q), symbol=r"\beta_1", **row)
     pulls = section.table("sweep_pulls", (SWEEPS - 1, q), symbol="R", **row)
     later = section.table("sweeps", pulls.shape, symbol="B", **row)
-    pulls.row_titles = [say("sheets.sweep", number=number) for number in range(2, SWEEPS + 1)]
+    pulls.labels.row_titles = [say("sheets.sweep", number=number) for number in range(2, SWEEPS + 1)]
     for j in range(q):
         pull[0, j] = problem.pull(j, first, None)
         shrunk[0, j] = problem.shrunk(j, pull[0, j])

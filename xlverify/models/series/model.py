@@ -1,29 +1,29 @@
 """A time series: least squares on a trend, seasonal dummies and lags, then forecasts one by one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region, beside
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Expr
-from xlverify.algebra.functions import floor, where
+from xlverify.algebra.functions import absolute, floor, largest, where
+from xlverify.algebra.matrices import Region, Values, beside
 from xlverify.checks.exhibits import Exhibit, Layer, Plot
 from xlverify.design.observations import Observations, Selection
-from xlverify.design.recipe import Recipe
-from xlverify.design.series import SeriesDesign, SeriesObservations, observe_series
+from xlverify.design.series import SeriesObservations, observe_series
+from xlverify.design.series_terms import SeriesDesign
 from xlverify.design.settings import Settings
 from xlverify.models.linear.model import LeastSquares
-from xlverify.models.shared import nudges
 from xlverify.models.shared.equivalents import Equivalent
-from xlverify.models.shared.frame import Frame
+from xlverify.models.shared.frame import GAP, Frame
 from xlverify.models.shared.model import Model
-from xlverify.quantities.reference import Problem, Reference
+from xlverify.quantities.reference import Reference
 from xlverify.tables.table import Table
 from xlverify.text import say
-from xlverify.workbook.derivation import Chart, Series, Values
+from xlverify.workbook.blocks import Block, Labels
+from xlverify.workbook.derivation import Chart, Series
 
 _MOST_AUTOCORRELATIONS = 24
 
@@ -32,13 +32,6 @@ class TimeSeries(LeastSquares):
     key = "time-series"
     accepts = Model.accepts | {"time", "lags", "trend", "season", "horizon"}
     design: SeriesDesign
-
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(
-            replace(
-                recipe, design=SeriesDesign.of(recipe.design.target, recipe.design.features, recipe.settings)
-            )
-        )
 
     @classmethod
     def observe(cls, table: Table, selection: Selection, settings: Settings) -> Observations:
@@ -56,10 +49,13 @@ class TimeSeries(LeastSquares):
 
     def derive(self, frame: Frame) -> None:
         design, plan, lags = self.design, self.recipe.plan, self.design.lags
-        frame.X.nudge = frame.X_new.nudge = self._nudge
+        frame.X.entry.counts = frame.X_new.entry.counts = [0]
         if plan["time"]:
             frame.data.blocks.insert(
-                1, frame.derivation.add(Block("period", frame.y.shape, "snapshot", columns=[plan["time"]]))
+                1,
+                frame.derivation.add(
+                    Block("period", frame.y.shape, role="snapshot", labels=Labels(columns=[plan["time"]]))
+                ),
             )
         if design.season:
             numbers = np.arange(1 + design.intercept, design.season + 1)
@@ -76,16 +72,15 @@ class TimeSeries(LeastSquares):
             symbol="X_b",
             columns=frame.terms,
         )
-        X_b.examples, X_b.definition = (
-            range(min(len(X_b.parts), 4)),
-            X_b.definition if len(X_b.parts) <= 4 else None,
-        )
+        X_b.labels.examples = range(4)
+        if len(X_b.parts) > 4:
+            X_b.definition = None
         solution, _, fit = self.fit_and_check(frame, X_b, y)
 
-        section, horizon = (
-            frame.derivation.section_of(solution.theta).sheet.section(long="future"),
-            frame.X_new.shape[0],
-        )
+        order = frame.checks.step("order_gap", largest(absolute(frame.X[1:, 0] - frame.X[:-1, 0] - 1)), **GAP)
+        frame.require("order", order < 0.5)
+        section = frame.derivation.section_of(solution.theta).sheet.section(long="future")
+        horizon = frame.X_new.shape[0]
         rows = section.table(
             "X_b_future", (horizon, len(frame.terms)), symbol="X_f", columns=frame.terms, examples=(0, 1)
         )
@@ -98,7 +93,8 @@ class TimeSeries(LeastSquares):
             forecast[ahead] = rows[ahead] @ solution.theta
         frame.predictions.rows, frame.predictions.key = plan["future"], "forecast"
         frame.show_predictions(forecast)
-        frame.predictions.notes += [say("problem.no_future")] * (not self.recipe.predictions)
+        if not self.recipe.predictions:
+            frame.predictions.notes.append(say("problem.no_future"))
 
         start, step = plan["axis"]
         past = frame.chart_data.step("past_x", start + step * (frame.X[:, 0] - 1), key="axis")
@@ -121,55 +117,28 @@ class TimeSeries(LeastSquares):
             )
         return beside(*pieces, *lagged, *frame.term_pieces(features, named))
 
-    def _nudge(self, features: Array, random: np.random.Generator) -> Array:
-        moved = nudges.jitter(self.design.levels)(features, random)
-        moved[:, 0] = features[:, 0] + 1
-        return moved
-
     def inputs(self, data: Observations) -> dict[str, Array]:
-        assert isinstance(data, SeriesObservations)
         inputs = super().inputs(data)
         inputs["X_new"][0, 0] = len(data.y) + 1
-        if data.time_name:
-            self.derivation.blocks["period"].levels = {0: data.periods}
-            inputs["period"] = np.arange(float(len(data.y)))[:, None]
         return inputs
 
-    def problem(self, inputs: Values) -> Problem:
-        design, y = self.design, inputs["y_data"].ravel()
-        bases = design.bases_after(y, inputs["X_data"][design.lags :])
-        return Problem(bases, design.powers, design.names, y[design.lags :], bases[:0])
+    def labels(self, data: Observations) -> dict[str, Sequence[str]]:
+        assert isinstance(data, SeriesObservations)
+        return {"period": data.periods[: len(data.y)]} if data.time_name else {}
 
-    def sklearn_predictions(self, inputs: Values, theta: Array, direct: Array) -> Array:
-        """scikit-learn does not forecast, so its θ is fed its own forecasts here."""
-        design, history = self.design, inputs["y_data"].ravel()
-        for features in inputs["X_new"]:
-            bases = design.bases_after(history[len(history) - design.lags :], features[None])
-            history = np.r_[history, bases ** np.array(design.powers) @ theta]
-        return history[-len(inputs["X_new"]) :]
-
-    @property
-    def svd_advice(self) -> str:
-        return ""
-
-    def figures(self, values: Values) -> dict[str, Array]:
-        figures = super().figures(values)
-        return figures | {"forecast": figures["predictions"]}
-
-    def equivalent(self, inputs: Values) -> Equivalent:
-        design, plain = self.design, super().equivalent(inputs)
+    def equivalent(self, reference: Reference) -> Equivalent:
+        design, plain = self.design, super().equivalent(reference)
         if design.degree > 1 or design.levels:
             return plain
-        arguments = [
-            f"series, lags={design.lags}",
-            f'trend="{"c" * design.intercept + "t" * design.trend or "n"}"',
-        ]
-        arguments += [f"seasonal=True, period={design.season}"] * bool(design.season) + ["exog=features"] * (
-            len(design.features) > 1
-        )
+        trend = ("c" if design.intercept else "") + ("t" if design.trend else "")
+        arguments = [f"series, lags={design.lags}", f'trend="{trend or "n"}"']
+        if design.season:
+            arguments.append(f"seasonal=True, period={design.season}")
+        if len(design.features) > 1:
+            arguments.append("exog=features")
         return replace(plain, statsmodels=f"theta = sm.tsa.AutoReg({', '.join(arguments)}).fit().params")
 
-    def own_exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
+    def exhibits(self, values: Values, reference: Reference) -> list[Exhibit]:
         e = values["residuals"].ravel() - values["residuals"].mean()
         lags = np.arange(1, min(_MOST_AUTOCORRELATIONS, max(len(e) // 2, 1)) + 1)
         correlations = np.array([e[lag:] @ e[:-lag] for lag in lags]) / (e @ e)
@@ -184,5 +153,5 @@ class TimeSeries(LeastSquares):
         )
         return [
             Exhibit(title, [say("report.autocorrelation_note")], plots=[plot]),
-            *super().own_exhibits(values, reference),
+            *super().exhibits(values, reference),
         ]

@@ -10,8 +10,9 @@ import numpy as np
 
 from xlverify.algebra.bounds import Array
 from xlverify.checks.exhibits import Exhibit
+from xlverify.design.series_terms import SeriesDesign
 from xlverify.design.terms import raised
-from xlverify.quantities.reference import Problem
+from xlverify.quantities.reference import Reference
 from xlverify.text import say
 
 
@@ -50,23 +51,41 @@ class Equivalent:
         theta = f"np.r_[{intercept}, slopes]" if self.intercept else "slopes"
         return "\n".join([*lines, "", f"model = {model}.fit(X, y)", f"slopes = {slopes}", f"theta = {theta}"])
 
-    def run(self, problem: Problem) -> tuple[Array, Array]:
+    def run(self, reference: Reference) -> tuple[Array, Array]:
         """scikit-learn's θ and predictions."""
-        first = int(self.intercept)
+        first, problem, design = int(self.intercept), reference.problem, reference.design
         variables: dict[str, Any] = {"X": problem.X[:, first:], "y": problem.y}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             exec(self.sklearn_code, variables)  # our own text, with only numbers put in
-        model, new = variables["model"], raised(problem.new_bases, problem.powers)[:, first:]
-        if not (len(new) and np.isfinite(new).all()):
-            return variables["theta"], np.full(len(new), np.nan)
+        model, theta, rows = variables["model"], variables["theta"], reference.inputs["X_new"]
+        if not np.isfinite(rows).all():
+            return theta, np.full(len(rows), np.nan)
+        if isinstance(design, SeriesDesign):
+            return theta, design.forecast(
+                reference.inputs["y_data"], rows, lambda bases: raised(bases, design.powers) @ theta
+            )
+        new = design.matrix(rows)[:, first:]
         is_classifier = hasattr(model, "predict_proba")
-        return variables["theta"], model.predict_proba(new)[:, 1] if is_classifier else model.predict(new)
+        return theta, model.predict_proba(new)[:, 1] if is_classifier else model.predict(new)
 
     def exhibit(self, model: str) -> Exhibit:
         code = self.sklearn_code
         if self.statsmodels:
             code += f"\n\nimport statsmodels.api as sm\n\n{self.statsmodels}"
         paragraphs = [say(f"models.{model}.convention"), say("report.equivalent_note")]
-        paragraphs += [say("report.standardized_note")] * self.standardize
+        if self.standardize:
+            paragraphs.append(say("report.standardized_note"))
         return Exhibit(say("report.equivalent"), paragraphs, mathematics=self.objective, code=code)
+
+
+def least_squares(intercept: bool) -> Equivalent:
+    objective = r"\min_\theta \; {\| y - X_b \theta \|}^2"
+    return Equivalent(
+        objective, "LinearRegression", {}, intercept, statsmodels="theta = sm.OLS(y, X_b).fit().params"
+    )
+
+
+def penalized_terms(intercept: bool) -> str:
+    """For statsmodels, which penalises the intercept unless it is given a weight of 0."""
+    return f"(np.arange(X_b.shape[1]) >= {int(intercept)})"

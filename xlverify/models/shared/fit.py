@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region
 from xlverify.algebra.functions import (
     NO_VALUE,
     largest,
@@ -15,10 +14,11 @@ from xlverify.algebra.functions import (
     sum_of_squares,
     where,
 )
-from xlverify.models.shared import nudges
+from xlverify.algebra.matrices import Region
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.solution import Solution
 from xlverify.text import say
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Chart, Section, Series
 
 CURVE_POINTS = 41
@@ -31,7 +31,7 @@ class Fit(NamedTuple):
 
 def residual_steps(frame: Frame, section: Section, solution: Solution, y: Block) -> Fit:
     fitted = section.step("fitted", solution.basis @ solution.weights, symbol=r"\hat{y}")
-    residuals = section.step("residuals", y - fitted, symbol="e")
+    residuals = section.step("residuals", solution.residuals or y - fitted, symbol="e")
     MSE = frame.fit.step("MSE", sum_of_squares(residuals) / row_count(residuals))
     frame.fit.step("RMSE", sqrt(MSE))
     variation = sum_of_squares(y - mean(y) if frame.design.intercept else y)
@@ -42,7 +42,6 @@ def residual_steps(frame: Frame, section: Section, solution: Solution, y: Block)
 
 def new_rows(frame: Frame, solution: Solution) -> Block:
     """The rows to predict at, in the solution's basis."""
-    frame.predicts_from_theta = solution.weights is solution.theta
     labels = {"rows": frame.predictions.rows, "columns": frame.terms}
     return solution.rebase(
         frame.checks, frame.checks.step("X_b_new", frame.design_matrix(frame.X_new), **labels)
@@ -95,7 +94,7 @@ def _guesses(frame: Frame) -> None:
     lines = [frame.per_term("guess", line) for line in frame.recipe.settings.guess]
     labels = [say("sheets.guess", number=number + 1) for number in range(len(lines))]
     section = frame.summary.section("guesses", labels, before=frame.predictions)
-    guesses = section.setting("guesses", lines, nudges.jitter(), columns=frame.terms)
+    guesses = section.setting("guesses", lines, columns=frame.terms)
     rows = [guesses[row] for row in range(len(lines))]
     errors = [sum_of_squares(frame.y - blocks["X_b"] @ row.T) / row_count(frame.y) for row in rows]
     section.column("guess_MSE", errors, key="MSE")

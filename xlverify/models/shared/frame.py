@@ -1,12 +1,13 @@
 """The sheets that every model's workbook has: the data, the summary and the live checks."""
 
-from collections.abc import Sequence
-from itertools import groupby
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block, Region, beside
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Expr, Number, Operand
 from xlverify.algebra.functions import (
@@ -18,28 +19,36 @@ from xlverify.algebra.functions import (
     largest,
     where,
 )
+from xlverify.algebra.matrices import Region, beside
+from xlverify.checks.results import TERMS_IN_EQUATION
 from xlverify.design.observations import Observations
 from xlverify.design.recipe import Recipe
-from xlverify.design.settings import flag
-from xlverify.design.terms import Term, Variable
-from xlverify.models.shared import nudges, watching
-from xlverify.quantities.reference import Reference
+from xlverify.design.terms import Factor, Term, Variable
+from xlverify.models.shared import watching
 from xlverify.text import say
 from xlverify.text.errors import InputError
-from xlverify.workbook.derivation import Derivation, Section, Values
+from xlverify.text.options import flag
+from xlverify.workbook.area import as_entered
+from xlverify.workbook.blocks import Block, Entry
+from xlverify.workbook.derivation import Derivation, Section
 
 # A sheet has 16,384 columns, and Xᵀ needs one for each row of data.
 WIDEST_TRANSPOSE = 16_000
-TERMS_IN_EQUATION = 12
 GAP: dict[str, Any] = {"role": "check", "number_format": "scientific"}
+
+
+def _follows(before: Term, term: Term) -> bool:
+    if len(before.factors) != 1 or before.factors[0].power != 1:
+        return False
+    feature, _, level = before.factors[0]
+    return term.factors == (Factor(feature + 1) if level is None else Factor(feature, level=level + 1),)
 
 
 class Frame:
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.design = recipe, recipe.design
-        self.terms, self.powers = self.design.labels, self.design.powers
-        self.derivation = Derivation()
-        self.predicts_from_theta, self.equation_digits = True, 6
+        self._use(recipe)
+        self.derivation = Derivation(recipe)
+        self.equation_digits = 6
         self.summary = self.derivation.sheet("summary", "panel", 0)
         self.headline = self.summary.section()
         self.coefficients = self.summary.section("coefficients", self.terms)
@@ -58,37 +67,50 @@ class Frame:
             say("sheets.baseline", column=name, level=level) for name, level in self.design.baselines
         ]
 
+    def _use(self, recipe: Recipe) -> None:
+        self.recipe, self.design = recipe, recipe.design
+        self.terms, self.powers = self.design.labels, self.design.powers
+
+    @contextmanager
+    def further_fit(self, scope: str, recipe: Recipe) -> Iterator[None]:
+        """Inside, the usual steps fit other terms to the same data, under names that begin with the scope."""
+        first = self.recipe
+        self._use(recipe)
+        with self.derivation.scoped(scope, recipe):
+            yield
+        self._use(first)
+
     def _add_inputs(self, new_rows: int) -> None:
-        design, rows = self.design, self.recipe.rows
-        names = [feature.name for feature in design.features]
-        y_levels = {0: design.target.levels} if design.target.levels else {}
-
-        def given(section: Section, name: str, height: int, columns: list[str], symbol: str) -> Block:
-            levels = y_levels if name == "y_data" else design.levels
-            block = section.table(name, (height, len(columns)), role="input", symbol=symbol, columns=columns)
-            block.levels, block.nudge, block.is_essential = (
-                levels,
-                nudges.jitter(levels),
-                section is self.data,
-            )
-            return block
-
+        features, target, rows = self.design.features, self.design.target, self.recipe.rows
+        self.levels = {at: self._list_levels(f"levels_{at + 1}", features[at]) for at in self.design.levels}
+        self.classes = {0: self._list_levels("classes", target)} if target.levels else {}
         self.data.table("source_row", (rows, 1), role="snapshot", columns=[say("sheets.source_row")])
-        self.X = given(self.data, "X_data", rows, names, "X")
-        self.y = given(self.data, "y_data", rows, [design.target.name], "y")
-        self.X_new = given(self.predictions, "X_new", new_rows, names, r"X_{\mathrm{new}}")
-        self.levels = {
-            index: self._list_levels(f"levels_{index + 1}", design.features[index]) for index in design.levels
-        }
-        self.X.choices = self.X_new.choices = self.levels
-        if y_levels:
-            self.classes = self._list_levels("classes", design.target)
-            self.y.choices = {0: self.classes}
-        self.tolerance = self.checks.setting("tolerance", 1e-6, nudges.scaled(1.5), number_format="general")
+        self.X = self._input(self.data, "X_data", "X", rows, features, self.levels)
+        self.y = self._input(self.data, "y_data", "y", rows, [target], self.classes)
+        self.X_new = self._input(
+            self.predictions, "X_new", r"X_{\mathrm{new}}", new_rows, features, self.levels
+        )
+        self.tolerance = self.checks.setting("tolerance", 1e-6, number_format="general")
+
+    def _input(
+        self,
+        section: Section,
+        name: str,
+        symbol: str,
+        rows: int,
+        columns: Sequence[Variable],
+        lists: Mapping[int, Block],
+    ) -> Block:
+        block = section.table(
+            name, (rows, len(columns)), role="input", symbol=symbol, columns=[each.name for each in columns]
+        )
+        block.levels = {at: listed.levels[0] for at, listed in lists.items()}
+        block.entry = Entry(section is self.data, choices={at: listed.name for at, listed in lists.items()})
+        return block
 
     def _list_levels(self, name: str, variable: Variable) -> Block:
         positions = range(len(variable.levels))
-        levels = dict.fromkeys(positions, variable.levels)
+        levels = dict.fromkeys(positions, as_entered(variable.levels))
         return self.checks.constant(name, positions, key="levels", rows=[variable.name], levels=levels)
 
     def design_matrix(self, features: Region) -> Expr:
@@ -96,38 +118,45 @@ class Frame:
         return beside(*self.term_pieces(features, self.design.terms))
 
     def term_pieces(self, features: Region, terms: Sequence[Term]) -> list[Expr]:
-        def kind(term: Term) -> tuple[int, int]:
-            is_plain = term.level is None and self.design.degree == 1
-            return term.power, -1 if is_plain else term.feature
-
-        pieces: list[Expr] = []
-        for (power, _), group in groupby(terms, kind):
-            first, *others = group
-            columns = features[:, first.feature : (others or [first])[-1].feature + 1]
-            if power == 0:
-                pieces.append(Number(1, (features.shape[0], 1)))
-            elif first.level is not None:
-                pieces.append(where(columns.equals(self.levels[first.feature][:, first.level :]), 1, 0))
+        """Neighbouring plain columns share one formula, as do one category's dummies."""
+        runs: list[list[Term]] = []
+        for term in terms:
+            if runs and _follows(runs[-1][-1], term):
+                runs[-1].append(term)
             else:
-                # An empty cell is an error to LibreOffice's MMULT, until it has been multiplied.
-                plain = 1 * columns if features.block is self.X_new else columns
-                pieces.append(plain if power == 1 else columns**power)
-        return pieces
+                runs.append([term])
+        ones = Number(1, (features.shape[0], 1))
+        return [
+            reduce(
+                operator.mul,
+                [self._columns(features, factor, len(run)) for factor in run[0].factors] or [ones],
+            )
+            for run in runs
+        ]
+
+    def _columns(self, features: Region, first: Factor, count: int) -> Expr:
+        if first.level is not None:
+            levels = self.levels[first.feature][:, first.level : first.level + count]
+            return where(features[:, first.feature].equals(levels), 1, 0)
+        columns = features[:, first.feature : first.feature + count]
+        if first.power > 1:
+            return columns**first.power
+        # An empty cell is an error to LibreOffice's MMULT, until it has been multiplied.
+        return 1 * columns if features.matrix is self.X_new else columns
 
     def design_step(self) -> Block:
         design = self.design
-        if self.recipe.rows > WIDEST_TRANSPOSE and design.degree == 1 and not design.levels:
+        is_plain = design.degree == 1 and not design.levels and not design.products
+        if self.recipe.rows > WIDEST_TRANSPOSE and is_plain and self.recipe is self.derivation.recipes[""]:
             return self._design_in_place()
-        key = "X_b_terms" if design.degree > 1 or design.levels else "X_b" if design.intercept else "X_b_bare"
+        key = "X_b_terms" if not is_plain else "X_b" if design.intercept else "X_b_bare"
         matrix = self.design_matrix(self.X)
         return self.steps.step("X_b", matrix, symbol="X_b", key=key, columns=self.terms, examples=(0, 1))
 
     def _design_in_place(self) -> Block:
         """Ones on the Data sheet, and a name over them and the features. A copy would double the file."""
-        section, shape = (
-            self.steps.sheet.section(long="data", before=self.steps),
-            (self.recipe.rows, len(self.terms)),
-        )
+        section = self.steps.sheet.section(long="data", before=self.steps)
+        shape = self.recipe.rows, len(self.terms)
         X_b = section.table(
             "X_b", shape, symbol="X_b", key="X_b_in_place", columns=self.terms, encloses=self.X
         )
@@ -144,7 +173,7 @@ class Frame:
 
     def show_answer(self, theta: Block, X_b: Block, y: Block, left_side: str = "") -> None:
         """Put θ on the summary beside numpy's. `y` is the target as numbers."""
-        self.headline.step("equation", self._equation(theta, left_side), role="message", key="equation")
+        self.headline.message("equation", otherwise=self._equation(theta, left_side)).labels.key = "equation"
         self.coefficients.step("theta_shown", theta, role="answer", number_format="precise")
         numpy_theta = self.coefficients.table(
             "theta_numpy", theta.shape, role="snapshot", number_format="precise"
@@ -182,13 +211,12 @@ class Frame:
         pieces: list[Operand] = [f"{left_side or self.design.target.name} = "]
         for row, term in enumerate(self.design.terms[:TERMS_IN_EQUATION]):
             sign = where(theta[row] < 0, " − " if row else "−", " + " if row else "")
-            shown = joined(
-                sign,
-                as_text(absolute(theta[row]), self.equation_digits),
-                *([f" × {self.terms[row]}"] if term.power else []),
-            )
+            shown = joined(sign, as_text(absolute(theta[row]), self.equation_digits))
+            if term.factors:
+                shown = joined(shown, f" × {self.terms[row]}")
             pieces.append(where(theta[row].equals(0), "", shown) if row else shown)
-        pieces += [" + …"] * (len(self.terms) > TERMS_IN_EQUATION)
+        if len(self.terms) > TERMS_IN_EQUATION:
+            pieces.append(" + …")
         return if_error(joined(*pieces), NO_VALUE)
 
     def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
@@ -217,14 +245,4 @@ class Frame:
             "X_data": data.X,
             "y_data": data.y[:, None],
             "X_new": X_new,
-        }
-
-    def snapshots(self, inputs: Values, reference: Reference) -> dict[str, Array]:
-        theta = reference.theta if reference.iterate is None else reference.iterate
-        by_sklearn = zip(("theta_sklearn", "predictions_sklearn"), reference.sklearn or (), strict=False)
-        return {
-            **{name: column[:, None] for name, column in by_sklearn},
-            "theta_numpy": theta[:, None],
-            "theta_scale": np.fmax(reference.scale, np.abs(theta))[:, None],
-            "fingerprint_then": watching.fingerprint_then(self.derivation, inputs),
         }

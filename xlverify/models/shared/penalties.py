@@ -4,20 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Expr
 from xlverify.checks.exhibits import Layer, Plot
-from xlverify.design.settings import checked_setting
-from xlverify.models.shared import nudges
+from xlverify.design.terms import Design
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.rescaling import Rescaling
 from xlverify.models.shared.solution import Solution
-from xlverify.models.shared.standardizing import standardize, standardized
-from xlverify.quantities.reference import Problem
+from xlverify.models.shared.standardizing import standardize
 from xlverify.text import say
-from xlverify.text.errors import InputError
-from xlverify.workbook.derivation import Values
+from xlverify.workbook.blocks import Block, Entry
 
 PATH_POINTS = 40
 _MOST_LABELLED = 12
@@ -25,15 +21,10 @@ _MOST_LABELLED = 12
 
 def alpha_setting(frame: Frame) -> Block:
     alpha = frame.recipe.settings.alpha
-    details = {"symbol": r"\alpha", "is_essential": True, "limits": (0, 1e30), "number_format": "general"}
+    entry = Entry(is_essential=True, limits=(0, 1e30))
     return frame.settings.setting(
-        "alpha", 1.0 if alpha is None else alpha, nudges.scaled(0.8, 1e-3), **details
+        "alpha", 1.0 if alpha is None else alpha, entry, symbol=r"\alpha", number_format="general"
     )
-
-
-def setting_value(inputs: Values, name: str) -> float:
-    """A setting as it stands in the workbook now, held to the same range as the option."""
-    return float(checked_setting(name, inputs[name].item())) if name in inputs else 0.0
 
 
 @dataclass(frozen=True)
@@ -77,25 +68,11 @@ class Basis:
         )
 
 
-def penalty_units(problem: Problem, standardize: bool) -> Array:
-    """The penalty is on each coefficient times this: 0 for the intercept, else 1 or the term's spread."""
-    spreads = 1 / np.diag(standardized(problem.X, problem.intercept)[1]) if standardize else 1.0
-    return np.asarray(np.sign(problem.powers) * spreads, dtype=float)
-
-
-def require_one_answer(problem: Problem, has_squared_penalty: bool) -> None:
-    if not has_squared_penalty:
-        try:
-            problem.require_independent()
-        except InputError as error:
-            raise InputError(f"{error} {say('problem.try_ridge')}") from None
-
-
-def path_plot(problem: Problem, alphas: Array, slopes: Array, alpha: float) -> Plot:
+def path_plot(design: Design, alphas: Array, slopes: Array, alpha: float) -> Plot:
     """A line for each slope against α. `slopes` has a row per α."""
-    names = problem.names[problem.intercept :]
+    names = design.names[design.intercept :]
     layers = [
-        Layer("line", alphas, column, name * (len(names) <= _MOST_LABELLED))
+        Layer("line", alphas, column, name if len(names) <= _MOST_LABELLED else "")
         for name, column in zip(names, slopes.T, strict=True)
     ]
     return Plot(

@@ -5,14 +5,17 @@ Scales are powers of two and centres are short binary numbers, so that this adds
 
 from math import comb
 
-from xlverify.algebra.blocks import Block, beside
 from xlverify.algebra.expr import Expr, Number
-from xlverify.algebra.functions import absolute, floor, largest, log, mean, smallest
+from xlverify.algebra.functions import absolute, floor, largest, log, mean, smallest, where
+from xlverify.algebra.matrices import beside
 from xlverify.models.shared.frame import Frame
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
 
 # Numbers cut to this many bits multiply and add without rounding, if the data's are short too.
 _SHORT_BITS = 24
+# Two such numbers, and a sum of 52 of their products.
+HALF_BITS = 22
 
 
 def power_of_two_near(size: Expr) -> Expr:
@@ -23,15 +26,18 @@ def rounded_to(grid: Expr, values: Expr) -> Expr:
     return floor(values / grid + 0.5) * grid
 
 
-def shortened(section: Section, name: str, values: Block, **details: object) -> Block:
-    size = power_of_two_near(largest(absolute(values))) / 2**_SHORT_BITS
+def shortened(
+    section: Section, name: str, values: Block, bits: int = _SHORT_BITS, **details: object
+) -> Block:
+    size = power_of_two_near(largest(absolute(values))) / 2**bits
     return section.step(
         name, rounded_to(section.step(f"{name}_grid", size, key="grid", symbol="q"), values), **details
     )
 
 
 class Rescaling:
-    def __init__(self, frame: Frame, section: Section, X_b: Block) -> None:
+    def __init__(self, frame: Frame, section: Section, X_b: Block, exactly: bool = False) -> None:
+        """With `exactly`, a column is centred only if the subtraction needs no rounding."""
         self._terms, self._powers, self._intercept = frame.terms, frame.powers, frame.design.intercept
         # Terms that need rescaling are large and cancel, so six digits would print another curve.
         frame.equation_digits = 12
@@ -49,6 +55,8 @@ class Rescaling:
         )
         if self._intercept:
             centres = [rounded_to(self._scales[0, at] / 8, mean(x)) for at, x in enumerate(columns)]
+            if exactly and max(self._powers) == 1:
+                centres = [where(absolute(m) > 8 * self._scales[0, at], m, 0) for at, m in enumerate(centres)]
             self._centres = section.step("centres", beside(*centres), symbol="m", columns=labels)
             self._centres.definition = None
         self._scales.definition = None
@@ -60,18 +68,18 @@ class Rescaling:
             x = X_b[:, columns]
             return (x - self._centres[:, bases] if self._intercept else x) / self._scales[:, bases]
 
-        pieces: list[Expr] = [Number(1, (X_b.shape[0], 1))] * self._intercept
+        pieces: list[Expr] = [Number(1, (X_b.shape[0], 1))] if self._intercept else []
         if max(self._powers) == 1:
             pieces.append(scaled(slice(self._intercept, None), slice(None)))
         else:
             for power, column, base in self._origins:
                 z = scaled(slice(column, column + 1), slice(base, base + 1))
                 pieces.append(z if power == 1 else z**power)
-        name = X_b.name.replace("X_b", "Z_scaled")
+        name = X_b.own_name.replace("X_b", "Z_scaled")
         details = {
             "key": "Z_rescaled",
             "symbol": "Z",
-            "rows": X_b.rows,
+            "rows": X_b.labels.rows,
             "columns": self._terms,
             "examples": (0, 1),
         }

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from xlverify.algebra.blocks import Block
 from xlverify.algebra.expr import Expr
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
 
 
@@ -21,6 +21,8 @@ class Solution:
     weights: Expr
     # Turns further rows of the design matrix into rows of the basis.
     rebase: Callable[[Section, Block], Block] = _as_they_are
+    # Where y less the fitted values would lose the digits of a very close fit.
+    residuals: Expr | None = None
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,5 @@ class Uncertainty:
     # x(XᵀX)⁻¹xᵀ for each of some rows of the basis. The n × n hat matrix is never formed.
     leverage: Callable[[Block], Expr]
     rank: Expr
+    # XᵀX, where θ rests on it anyway. Its sums save going through the rows again.
+    gram: Block | None = None

@@ -2,17 +2,13 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from xlverify.algebra.blocks import Block, beside
-from xlverify.algebra.bounds import Array
 from xlverify.algebra.expr import Expr, Number
 from xlverify.algebra.functions import absolute, identity, ones_beside, row_count, sqrt, where
+from xlverify.algebra.matrices import beside
 from xlverify.models.shared.frame import Frame
+from xlverify.quantities.problem import CONSTANT
+from xlverify.workbook.blocks import Block
 from xlverify.workbook.derivation import Section
-
-# A spread this small beside the mean is a constant column's rounding, and is not divided by.
-_CONSTANT = 1e-14
 
 
 class Standardized(NamedTuple):
@@ -32,7 +28,7 @@ def standardize(frame: Frame, section: Section, X_b: Block) -> Standardized:
     deviations = section.step(
         "term_deviations", sqrt(ones @ (X - means) ** 2 / rows), symbol="d", columns=terms[first:]
     )
-    spread = where(deviations > _CONSTANT * absolute(means), deviations, 1)
+    spread = where(deviations > CONSTANT * absolute(means), deviations, 1)
     spreads = section.step("term_spreads", spread, symbol="s", columns=terms[first:])
     scaled: Expr = beside(Number(1, (X.shape[0], 1)), (X - means) / spreads) if first else X / spreads
     Z = section.step("Z_scaled", scaled, symbol="Z", columns=terms)
@@ -45,15 +41,3 @@ def standardize(frame: Frame, section: Section, X_b: Block) -> Standardized:
         to_units[0, 1:] = -means / spreads
     to_units[first:, first:] = identity(len(terms) - first) / spreads
     return Standardized(Z, to_units, spreads)
-
-
-def standardized(X: Array, intercept: bool) -> tuple[Array, Array]:
-    """numpy's Z and conversion matrix, for the references."""
-    means, spreads = X.mean(axis=0), X.std(axis=0)
-    spreads = np.where(spreads > _CONSTANT * np.abs(means), spreads, 1.0)
-    to_units = np.diag(1 / spreads)
-    if not intercept:
-        return X / spreads, to_units
-    means[0] = 0
-    to_units[0] -= means / spreads
-    return (X - means) / spreads, to_units

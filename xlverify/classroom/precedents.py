@@ -16,7 +16,7 @@ _SAFE_ON_ONE_VALUE = {"INDEX", "ROUND", "POWER", "SLOPE", "INTERCEPT"}
 _MOST_FORMULAS = 2000
 
 
-class Sources:
+class Precedents:
     """A step's formulas, and those in spare cells between it and the blocks that it uses."""
 
     def __init__(self, book: Book, step: Area, blocks: Mapping[str, Area]) -> None:
