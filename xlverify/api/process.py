@@ -14,7 +14,7 @@ def tune_for_many_cells() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The default would search a large table's cells for garbage again and again.
     gc.set_threshold(100_000)
-    # Handing memory back after each array formula costs a fifth of a large build.
+    # Handing memory back after each array formula slows 100,000 × 10 to less than its promised speed.
     if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
         for option, size in _ALLOCATOR.items():
             set_option(option, size)

@@ -116,13 +116,11 @@ class Results:
             return bool(
                 truth["SS_error"] < 1e-12 * truth.n * truth.y_size**2 or self.digits.get("SS_error", 0) < 1
             )
-        error = self._error(block)
-        if error.shape != truth[name].shape:
+        found, error = self._reading.values[block.name], self._error(block)
+        if found.shape != truth[name].shape:
             return False
-        worst = error == error.max()
-        return bool(
-            reach == np.inf or error.max() * np.nanmax(truth.size(name)[worst], initial=0) <= reach > 0
-        )
+        worst = error.argmax()
+        return bool(reach == np.inf or abs(found.flat[worst] - truth[name].flat[worst]) <= reach)
 
     def _wrong(self, block: Block) -> Finding:
         reading, truth, error = self._reading, self._truth(block), self._error(block)

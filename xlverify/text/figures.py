@@ -14,7 +14,7 @@ def figure(value: SupportsFloat | None, digits: int = 6) -> str:
     value = float(value)
     if 10**digits <= abs(value) < 1e6 and not value.is_integer():
         value = float(f"{value:.{digits}g}")  # 500, not 5e2
-    if value.is_integer() and abs(value) < 1e12:
+    if value.is_integer() and abs(value) < (1e12 if digits > 1 else 1e6):
         return str(int(value)).replace("-", "−")
     return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e").replace("-", "−")
 

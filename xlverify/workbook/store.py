@@ -8,6 +8,7 @@ import io
 import re
 import zipfile
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,7 +17,6 @@ from itertools import cycle, pairwise
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from xlverify.workbook.area import ERRORS, Area, Grid, column_letters, column_number, decimal_texts
@@ -57,9 +57,6 @@ class Template:
         with zipfile.ZipFile(result, "w", method, compresslevel=1) as archive:
             for name, content in self._parts.items():
                 with archive.open(name, "w") as member:
-                    if not is_draft:
-                        # The same format, several times as fast. zipfile has no option for it.
-                        vars(member)["_compressor"] = isal_zlib.compressobj(1, wbits=-15)
                     if sheet := self._sheets.get(name):
                         own = [filling for filling in fillings if filling.area.sheet == sheet.title]
                         _write_while_making(member, sheet.chunks(own, with_labels=not is_draft))
@@ -95,13 +92,13 @@ class _Sheet:
         self.title, self._head, self._tail = title, xml[:start], xml[end:]
         self._heights: dict[int, str] = {}
         self._labels: dict[int, dict[int, str]] = {}
-        self._formulas: dict[tuple[int, int], str] = {}
+        self._formulas: dict[int, dict[int, str]] = defaultdict(dict)
         for row in _ROW.finditer(xml, start, end):
             number = int(row[1])
             self._heights[number], self._labels[number] = row[2], {}
             for cell in CELL.finditer(row[3] or ""):
                 if formula := _FORMULA.search(cell[0]):
-                    self._formulas[number, column_number(cell[1])] = formula[0]
+                    self._formulas[number][column_number(cell[1])] = formula[0]
                 else:
                     self._labels[number][column_number(cell[1])] = cell[0]
 
@@ -159,19 +156,32 @@ class _Sheet:
     ) -> None:
         area, contents, styles = filling
         downs = [number - area.row for number in numbers]
-        values, style_rows = iter(decimal_texts(contents.numbers[downs])), styles.tolist()
-        letters = list(map(column_letters, range(area.column, area.last_column + 1)))
-        for number, down in zip(numbers, downs, strict=True):
-            cells, own_styles = rows[number], cycle(style_rows[down % len(style_rows)])
-            for across, (letter, style, value) in enumerate(zip(letters, own_styles, values, strict=False)):
-                formula = self._formulas.get((number, area.column + across), "")
-                if value != "null":
-                    inside = f">{formula}<v>{value}</v>"
-                elif formula or (down, across) in contents.texts:
-                    inside = text_xml(contents.texts.get((down, across), ""), formula)
-                else:
-                    inside = ">"
-                cells[area.column + across] = f'<c r="{letter}{number}" s="{style}"{inside}</c>'
+        texts, style_rows = decimal_texts(contents.numbers[downs]), styles.tolist()
+        columns = range(area.column, area.last_column + 1)
+        letters = list(map(column_letters, columns))
+        with_text = defaultdict(set)
+        for down, across in contents.texts:
+            with_text[down].add(across)
+        for at, (number, down) in enumerate(zip(numbers, downs, strict=True)):
+            insides = [
+                f"><v>{text}</v>" if text != "null" else ">"
+                for text in texts[at * area.width : (at + 1) * area.width]
+            ]
+            formulas = self._formulas[number]
+            for across in {column - area.column for column in formulas if column in columns} | with_text[
+                down
+            ]:
+                formula, text = formulas.get(area.column + across, ""), contents.texts.get((down, across), "")
+                is_number = insides[across] != ">"
+                insides[across] = f">{formula}{insides[across][1:]}" if is_number else text_xml(text, formula)
+            cells = zip(letters, cycle(style_rows[down % len(style_rows)]), insides)
+            rows[number].update(
+                zip(
+                    columns,
+                    [f'<c r="{letter}{number}" s="{style}"{inside}</c>' for letter, style, inside in cells],
+                    strict=True,
+                )
+            )
 
 
 def _plain_rows(fillings: Sequence[Filling], top: int, stop: int) -> Iterator[str]:
