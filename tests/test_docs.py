@@ -1,11 +1,15 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from sklearn.linear_model import Ridge
 
 from xlverify.lessons.catalogue import AIR_QUALITY
 
@@ -29,6 +33,31 @@ def test_examples(cli, capfd, page):
         for line in code.splitlines():
             run = cli(*shlex.split(line)[1:])
             assert run.code == 0, (line, run.err)
+
+
+def test_the_recipe_for_a_new_model(tmp_path):
+    shutil.copytree(ROOT / "xlverify", tmp_path / "xlverify")
+    shutil.copytree(ROOT / "templates", tmp_path / "xlverify/templates")
+    manual = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    for name, piece in re.findall(r"^`(xlverify/\S+)`\n\n```\w+\n(.*?)```", manual, re.S | re.M):
+        with (tmp_path / name).open("a", encoding="utf-8") as file:
+            file.write("\n" + piece)
+    (tmp_path / "data.csv").write_text("x,y\n1,2\n2,5\n4,6\n")
+    command = [
+        sys.executable,
+        "-m",
+        "xlverify",
+        "build",
+        "data.csv",
+        "--model",
+        "tikhonov",
+        "--alpha",
+        "2",
+        "--json",
+    ]
+    result = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+    expected = Ridge(alpha=2, fit_intercept=False).fit([[1, 1], [1, 2], [1, 4]], [2, 5, 6]).coef_
+    assert result["verdict"] == "verified" and result["theta"] == pytest.approx(expected)
 
 
 def test_the_readme_s_figures(quick):

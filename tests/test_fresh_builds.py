@@ -1,6 +1,7 @@
 """On realistic columns, a fresh build is never a mismatch, whatever the model."""
 
 import os
+import re
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ COLUMNS = {
     "dollars": lambda random, n: random.lognormal(4, 1, n).round(2),
     "rates": lambda random, n: random.uniform(0, 1e-4, n).round(8),
     "counts": lambda random, n: random.poisson(2, n),
-    "groups": lambda random, n: random.choice(["1-2", "3", "5+"], n),
+    "groups": lambda random, n: random.choice(["1-2", "3-4", "5+"], n),
 }
 MODELS = [
     {},
@@ -74,7 +75,7 @@ def test_a_fresh_build_is_never_a_mismatch(quick, first):
         try:
             result = quick.build(table, "y", **options)
         except xlverify.InputError as error:
-            assert "separated" in str(error) or "collinear" in str(error), (seed, error)
+            assert re.search("separated|collinear|constant", str(error)), (seed, error)
             continue
         assert result.verdict in ("verified", "unreliable"), (seed, result.findings)
         assert result.verdict == "verified" or options.get("method", "qr") != "qr" or "model" in options, (

@@ -179,3 +179,8 @@ def _elimination(matrix: Array) -> tuple[Array, float]:
         rest -= removed
         rest[:, column] = 0
     return growth, float(smallest)
+
+
+def first_true(cells: NDArray[np.bool_]) -> tuple[int, int] | None:
+    """The row and column of the first cell that is true."""
+    return divmod(int(cells.argmax()), cells.shape[1]) if cells.any() else None

@@ -37,22 +37,23 @@ class Unknown:
 Node = Cells | Constant | Call | Unknown
 
 
-def walk(term: Node) -> Iterator[Node]:
-    yield term
-    for argument in term.arguments if isinstance(term, Call) else ():
-        yield from walk(argument)
+def walk(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node, Call):
+        for argument in node.arguments:
+            yield from walk(argument)
 
 
-def calls(term: Node, *names: str) -> list[Call]:
-    return [node for node in walk(term) if isinstance(node, Call) and node.name in names]
+def calls(node: Node, *names: str) -> list[Call]:
+    return [node for node in walk(node) if isinstance(node, Call) and node.name in names]
 
 
 def parse(formula: str, resolve: Callable[[str], Node]) -> Node:
     """`resolve` gives the meaning of a reference or a name."""
     try:
         parser = _Parser([token for token in Tokenizer(formula).items if token.type != Token.WSPACE], resolve)
-        term = parser.expression()
-        return Unknown(formula) if parser.tokens else term
+        node = parser.expression()
+        return Unknown(formula) if parser.tokens else node
     except (TokenizerError, IndexError, ValueError, RecursionError):
         return Unknown(formula)
 
@@ -82,11 +83,11 @@ class _Parser:
             if isinstance(operand, Constant):
                 return Constant(operand.values * float(f"{token.value}1"))
             return Call("NEGATE", (operand,)) if token.value == "-" else operand
-        term = self._group(token) if token.subtype == Token.OPEN else self._atom(token)
+        node = self._group(token) if token.subtype == Token.OPEN else self._atom(token)
         while self._next_is(Token.OP_POST):
             self.tokens.pop()
-            term = Call("/", (term, _constant(100)))
-        return term
+            node = Call("/", (node, _constant(100)))
+        return node
 
     def _atom(self, token: Token) -> Node:
         if token.subtype == Token.RANGE:

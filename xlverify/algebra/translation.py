@@ -58,11 +58,11 @@ def _row(cells: Node) -> Expr:
     return replace(f.row_numbers, formula="ROW({0})", compute=lambda _: numbers)(cells)
 
 
-def number(term: Node, default: float) -> float:
+def number(node: Node, default: float) -> float:
     """An argument that has to be typed into the formula itself."""
-    if not isinstance(term, Constant) or term.values.size != 1:
+    if not isinstance(node, Constant) or node.values.size != 1:
         raise Unsupported(say("handmade.calculated_argument"))
-    return default if np.isnan(term.values.item()) else term.values.item()
+    return default if np.isnan(node.values.item()) else node.values.item()
 
 
 def index_window(shape: Shape, places: tuple[Node, ...]) -> tuple[slice, slice]:
@@ -186,17 +186,17 @@ _PLAIN: dict[str, tuple[int | None, Callable[..., Expr]]] = {
 }
 
 
-def translate(term: Node) -> Expr:
+def translate(node: Node) -> Expr:
     """Raises Unsupported for our own limits, and ShapeError where no spreadsheet could calculate it."""
-    if isinstance(term, Constant):
+    if isinstance(node, Constant):
         return (
-            Words(term.text)
-            if term.values.size == 1 and np.isnan(term.values.item())
-            else _literal(term.values)
+            Words(node.text)
+            if node.values.size == 1 and np.isnan(node.values.item())
+            else _literal(node.values)
         )
-    if isinstance(term, Unknown):
-        raise Unsupported(term.text[:60])
-    expr = term if isinstance(term, Cells) else _called(term)
+    if isinstance(node, Unknown):
+        raise Unsupported(node.text[:60])
+    expr = node if isinstance(node, Cells) else _called(node)
     if expr.shape[0] * expr.shape[1] > LARGEST_RANGE:
         raise Unsupported(f"{expr.shape[0]} × {expr.shape[1]}")
     return expr
@@ -214,21 +214,21 @@ def _called(call: Call) -> Expr:
     raise Unsupported(call.name)
 
 
-def shape_of(term: Node) -> Shape | None:
+def shape_of(node: Node) -> Shape | None:
     try:
-        return translate(term).shape
+        return translate(node).shape
     except (ShapeError, Unsupported):
         return None
 
 
-def misfits(term: Node) -> list[Call]:
+def misfits(node: Node) -> list[Call]:
     """The innermost calls whose arguments have shapes that do not fit."""
-    if not isinstance(term, Call):
+    if not isinstance(node, Call):
         return []
     try:
-        translate(term)
+        translate(node)
     except ShapeError:
-        return [call for argument in term.arguments for call in misfits(argument)] or [term]
+        return [call for argument in node.arguments for call in misfits(argument)] or [node]
     except Unsupported:
-        return [call for argument in term.arguments for call in misfits(argument)]
+        return [call for argument in node.arguments for call in misfits(argument)]
     return []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from xlverify.algebra.bounds import first_true
 from xlverify.checks.reading import Reading
 from xlverify.checks.structure import finding_at, right_formula
 from xlverify.text import say
@@ -49,8 +50,8 @@ def _wrong_step(reading: Reading, name: str, is_live: bool) -> Finding:
 
 def unusable_inputs(reading: Reading) -> Iterator[Finding]:
     for name, block in reading.blocks.items():
-        if block.entry.is_essential and np.isnan(reading.values[name]).any():
-            row, column = np.argwhere(np.isnan(reading.values[name]))[0].tolist()
+        if block.entry.is_essential and (cell := first_true(np.isnan(reading.values[name]))):
+            row, column = cell
             place = reading.areas[name].part(row, column)
             key = "checks.unknown_level" if column in block.levels else "checks.text_or_blank"
             message = say(key, place=place, found=cell_content(reading.grids[name], (row, column)))
@@ -71,8 +72,8 @@ def unusable_settings(reading: Reading) -> Iterator[Finding]:
             continue
         values, grid, area = reading.values[name], reading.grids[name], reading.areas[name]
         least, most = block.entry.limits or (-math.inf, math.inf)
-        for row, column in np.argwhere(~((least <= values) & (values <= most)))[:1].tolist():
-            place, found = area.part(row, column), cell_content(grid, (row, column))
+        if cell := first_true(~((least <= values) & (values <= most))):
+            place, found = area.part(*cell), cell_content(grid, cell)
             if name == "X_new":
                 message = say("checks.no_prediction", place=place, found=found)
                 yield finding_at(place, "text-or-blank", message, name, "verified")

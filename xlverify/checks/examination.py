@@ -44,9 +44,8 @@ class Examination:
     def run(self, path: Path, engine_names: Sequence[str], delegate: Delegate | None = None) -> None:
         is_large = sum(area.height * area.width for area in self.areas.values()) > _CELLS_FOR_TWO_CORES
         # Stored values cannot follow an edit, so on their own they are joined by the default engine.
-        for name in dict.fromkeys(
-            [*engine_names, "ironcalc"] if set(engine_names) == {"saved"} else engine_names
-        ):
+        names = [*engine_names, "ironcalc"] if set(engine_names) == {"saved"} else engine_names
+        for name in dict.fromkeys(names):
             self.runs.append(EngineRun(name))
             try:
                 self._run(name, path, delegate if is_large and name != "saved" else None)
@@ -71,29 +70,33 @@ class Examination:
     def _as_delivered(self, calculation: Calculation) -> None:
         reading = Reading(self.record, self.areas, calculation)
         self.reading, theta = self.reading or reading, reading.values["theta"]
-        run = EngineRun(self.runs[-1].engine, calculation.program, numbers(theta), outcomes=reading.outcomes)
-        faults = list(unusable_inputs(reading))
-        if not faults and self._find_references(reading):
-            run = replace(run, digits=self.references[""].goal.fewest_digits(theta))
-            faults += broken_messages(reading) if np.isfinite(theta).all() else []
-        elif faults:
-            self.references = {}
-        if self.references or not faults:
-            faults += wrong_steps(reading, is_live=False)
+        self._report(program=calculation.program, theta=numbers(theta), outcomes=reading.outcomes)
         settings = list(unusable_settings(reading))
-        if self.references and not faults and all(each.verdict == "verified" for each in settings):
-            results = Results(reading, self.references)
-            faults = results.findings()
-            # A step that agrees with its own wrong formula is still wrong.
-            blamed = {
-                str(each.step): Outcome("differs")
-                for each in faults
-                if each.verdict == "mismatch" and each.step in run.outcomes
-            }
-            run = replace(run, outcomes={**run.outcomes, **blamed})
-            run = replace(run, results=results.digits, other_digits=results.accuracy.others)
-        self.findings += [*faults, *settings, *periods_out_of_order(reading), *swapped_numbers(reading)]
-        self.runs[-1] = run
+        self.findings += [*settings, *periods_out_of_order(reading), *swapped_numbers(reading)]
+        if unusable := list(unusable_inputs(reading)):
+            self.findings, self.references = [*self.findings, *unusable], {}
+            return
+        faults = wrong_steps(reading, is_live=False)
+        if self._find_references(reading):
+            self._report(digits=self.references[""].goal.fewest_digits(theta))
+            if np.isfinite(theta).all():
+                faults += broken_messages(reading)
+            if not faults and all(each.verdict == "verified" for each in settings):
+                faults = self._check_results(reading)
+        self.findings += faults
+
+    def _check_results(self, reading: Reading) -> list[Finding]:
+        results = Results(reading, self.references)
+        findings, outcomes = results.findings(), dict(reading.outcomes)
+        # A step that agrees with its own wrong formula is still wrong.
+        for finding in findings:
+            if finding.verdict == "mismatch" and finding.step in outcomes:
+                outcomes[finding.step] = Outcome("differs")
+        self._report(outcomes=outcomes, results=results.digits, other_digits=results.accuracy.others)
+        return findings
+
+    def _report(self, **details: Any) -> None:
+        self.runs[-1] = replace(self.runs[-1], **details)
 
     def _find_references(self, reading: Reading) -> bool:
         """From the file's own digits of the inputs, unless formulas in them gave the engine others."""
@@ -107,9 +110,7 @@ class Examination:
 
     def _after_edits(self, live: liveness.Liveness) -> None:
         known = {finding.step for finding in self.findings if finding.verdict == "mismatch"}
-        self.findings += [
-            each
-            for each in live.findings
-            if each.step not in known and not (known and each.step == "equation")
-        ]
-        self.runs[-1] = replace(self.runs[-1], live_outcomes=live.outcomes)
+        if known:
+            known.add("equation")  # it follows from a wrong step
+        self.findings += [each for each in live.findings if each.step not in known]
+        self._report(live_outcomes=live.outcomes)

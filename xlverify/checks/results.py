@@ -163,8 +163,10 @@ def references_for(
 def wrong_equation(reading: Reading) -> list[Finding]:
     """The coefficients that are not zero must stand in the sentence, in their order."""
     theta, place = reading.values["theta"].ravel()[:TERMS_IN_EQUATION], reading.areas["equation"]
+    if not np.isfinite(theta).all():
+        return []
     written = (_signed(*match) for match in _SIGNED_NUMBER.findall(reading.messages["equation"]))
-    for coefficient in theta[np.abs(theta) > 1e-90] if np.isfinite(theta).all() else ():
+    for coefficient in theta[np.abs(theta) > 1e-90]:
         if not any(abs(number / coefficient - 1) < 1e-5 for number in written):
             return [finding_at(place, "wrong-value", say("checks.wrong_equation", place=place), "equation")]
     return []

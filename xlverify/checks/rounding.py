@@ -40,11 +40,11 @@ def reach_of_rounding(reading: Reading, blocks: Sequence[Block], right: Values) 
 
     def start() -> Values:
         """Gnumeric reads a decimal into more bits than a double has, so its data is not quite numpy's."""
-        values = {**given, **right}
-        for name, value in values.items() if reading.precision else ():
-            is_rounded = value != value.round()
-            values[name] = value * (1 + 2 * ROUNDOFF * is_rounded * random.choice([-1, 1], value.shape))
-        return values
+        slack = 2 * ROUNDOFF if reading.precision else 0.0
+        return {
+            name: value * (1 + slack * (value != value.round()) * random.choice([-1, 1], value.shape))
+            for name, value in {**given, **right}.items()
+        }
 
     try:
         plain = calculate(blocks, given)

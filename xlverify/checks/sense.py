@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import NDArray
 
+from xlverify.algebra.bounds import first_true
 from xlverify.checks.reading import Reading
 from xlverify.checks.structure import finding_at
 from xlverify.tables.cells import fold, text_of
@@ -22,32 +24,35 @@ _OVER_ROWS = re.compile(r"\d:\$?[A-Z]+\$?\d|\b[Xy]_data\b")
 def stray_rows(package: Package, areas: Areas) -> Iterator[Finding]:
     """Numbers in the data's columns, above or below the rows that the formulas use."""
     X, y = areas["X_data"], areas["y_data"]
-    top = areas["y_data_area"].row + 1
-    used = Area(y.sheet, top, 1, package.used_area(y.sheet).height - top + 1, max(X.last_column, y.column))
-    for outside in (
-        used._replace(height=y.row - top),
-        used.part(y.last_row + 1 - top, 0, used.last_row - y.last_row, used.width),
-    ):
-        if outside.height <= 0:
+    header, last = areas["y_data_area"].row, package.used_area(y.sheet).height
+    summaries = {each.area.row for each in package.formulas(y.sheet) if _OVER_ROWS.search(each.text)}
+    for top, bottom in ((header + 1, y.row - 1), (y.last_row + 1, last)):
+        if top > bottom:
             continue
-        grid = package.stored(outside)
-        is_value = np.isfinite(grid.numbers) | package.has_formula(outside)
-        for cell, text in grid.texts.items():
-            is_value[cell] |= bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", text))
+        outside = Area(y.sheet, top, 1, bottom - top + 1, max(X.last_column, y.column))
+        is_value, is_words = _values_and_words(package, outside)
         is_value[:, : X.column - 1] = False
-        summaries = {each.area.row for each in package.formulas(y.sheet) if _OVER_ROWS.search(each.text)}
         for down in np.flatnonzero(is_value.any(axis=1)).tolist():
             place = outside.part(down, int(is_value[down].argmax()))
-            words = [across for row, across in grid.texts if row == down and not is_value[row, across]]
-            is_complete = len(words) + is_value[down].sum() > X.width + (
-                min(words, default=X.column) < X.column - 1
-            )
-            if place.row in summaries or (words and not is_complete):
+            is_complete = (is_value | is_words)[down, X.column - 1 :].all()
+            if place.row in summaries or (is_words[down].any() and not is_complete):
                 yield finding_at(place, "note", say("checks.note", place=place), "X_data", "verified")
                 continue
             message = say("checks.rows_outside", place=place, first=y.row, last=y.last_row)
             yield finding_at(place, "rows-outside", message, "X_data")
             return
+
+
+def _values_and_words(package: Package, area: Area) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    grid = package.stored(area)
+    is_value, is_text = (
+        np.isfinite(grid.numbers) | package.has_formula(area),
+        np.zeros(area.shape, dtype=bool),
+    )
+    for cell, text in grid.texts.items():
+        is_text[cell] = True
+        is_value[cell] |= bool(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", text))
+    return is_value, is_text & ~is_value
 
 
 def changed_headers(record: Record, package: Package, areas: Areas) -> Iterator[Finding]:
@@ -85,9 +90,9 @@ def periods_out_of_order(reading: Reading) -> Iterator[Finding]:
     """A lag is the row above, so each row must be the period after it."""
     if reading.record.recipe.settings.model != "time-series":
         return
-    periods = reading.values["X_data"][:, 0]
-    for row in np.flatnonzero(np.abs(np.diff(periods) - 1) > 0)[:1].tolist():
-        place = reading.areas["X_data"].part(row + 1, 0)
+    steps = np.diff(reading.values["X_data"][:, :1], axis=0)
+    if cell := first_true(np.abs(steps - 1) > 0):
+        place = reading.areas["X_data"].part(cell[0] + 1, 0)
         yield finding_at(place, "out-of-order", say("checks.out_of_order", place=place), "X_data")
 
 
@@ -95,9 +100,9 @@ def failed_live_checks(reading: Reading, known: Sequence[Finding]) -> Iterator[F
     """Whatever the workbook says of itself. It is only a remark where a finding explains it."""
     has_cause = any(finding.verdict in ("mismatch", "unreliable") for finding in known)
     has_note = any(finding.code == "note" for finding in known)
-    for text, name in {
-        text: name for name, text in reversed(reading.messages.items()) if text.startswith("✗")
-    }.items():
+    # The Data sheet repeats a check of the summary's.
+    names = {text: name for name, text in reversed(reading.messages.items()) if text.startswith("✗")}
+    for text, name in names.items():
         is_about_rows = name in ("data_status", "data_warning")
         verdict: Verdict = "mismatch" if is_about_rows else "unreliable"
         if has_cause or (is_about_rows and has_note):

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
+from xlverify.algebra.bounds import first_true
 from xlverify.algebra.matrices import Part
 from xlverify.text import say
 from xlverify.text.findings import Finding, Verdict
@@ -54,9 +53,12 @@ def missing_formulas(record: Record, package: Package, areas: Areas) -> Iterator
         if not block.parts:
             continue
         covered = package.has_formula(areas[name])
-        for part in [part for part in block.parts if not covered[part.cells.window].all()][:1]:
-            down, across = np.argwhere(~covered[part.cells.window])[0].tolist()
-            cell, is_short = area_of(part.cells, areas).part(down, across), covered[part.cells.window].any()
+        for part in block.parts:
+            bare = first_true(~covered[part.cells.window])
+            if bare is None:
+                continue
+            cell, is_short = area_of(part.cells, areas).part(*bare), covered[part.cells.window].any()
             message = say("checks.array_too_short" if is_short else "checks.pasted", step=name, place=cell)
             message += right_formula(record, part, areas)
             yield finding_at(cell, "short-range" if is_short else "pasted-value", message, name)
+            break

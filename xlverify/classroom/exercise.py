@@ -16,13 +16,11 @@ from xlverify.algebra.functions import (
 )
 from xlverify.models.descent.steps import one_epoch, rate_and_start
 from xlverify.models.shared import penalties
-from xlverify.models.shared.equivalents import Equivalent, least_squares
 from xlverify.models.shared.fit import predict_and_chart, residual_steps
 from xlverify.models.shared.frame import Frame
 from xlverify.models.shared.model import Model
 from xlverify.models.shared.normal import normal_equation
 from xlverify.models.shared.solution import Solution
-from xlverify.quantities.reference import Reference
 from xlverify.text import say
 from xlverify.workbook.blocks import Block, Labels
 
@@ -65,9 +63,6 @@ class Exercise(Model):
         else:
             theta = normal_equation(frame, frame.steps, X_b, frame.y).theta
         return Solution(theta, X_b, theta)
-
-    def equivalent(self, reference: Reference) -> Equivalent:
-        return least_squares(self.design.intercept)
 
 
 class Handout(Exercise):

@@ -193,11 +193,13 @@ class _Marking:
 
     def _copies_cost_once(self, attempts: list[Attempt], own_truth: Truth | None) -> list[Attempt]:
         """Data that was pasted into spare cells is one slip, however many steps use it."""
+        if own_truth is None:
+            return attempts
         spare = {area for attempt in attempts for area in attempt.typed_spare_ranges()}
         copies = {
             area: Grid(unseen)
-            for area in (spare if own_truth else ())
-            for own, unseen in zip(_data_of(own_truth or self.truth), _data_of(self.truth), strict=True)
+            for area in spare
+            for own, unseen in zip(_data_of(own_truth), _data_of(self.truth), strict=True)
             if area.shape == own.shape and is_same(self.book.package.stored(area).numbers, own)
         }
         if not copies:

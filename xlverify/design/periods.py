@@ -104,20 +104,12 @@ def in_order(table: Table, column: Column, clock: Clock, rows: NDArray[np.intp])
     order = np.argsort(clock.ticks, kind="stable")
     ticks, numbers = clock.ticks[order], table.row_numbers[rows[order]]
     gaps = np.diff(ticks) / clock.step
-    for at in np.flatnonzero(np.abs(gaps - 1) >= _UNEVEN)[:1].tolist():
-        key = (
-            "repeated_period"
-            if gaps[at] == 0
-            else "missing_period"
-            if abs(gaps[at] - round(gaps[at])) < _UNEVEN
-            else "uneven_periods"
-        )
-        before, after, missing = map(clock.name_of, (ticks[at], ticks[at + 1], ticks[at] + clock.step))
-        places = {
-            "source": table.source,
-            "column": column.name,
-            "first": numbers[at],
-            "second": numbers[at + 1],
-        }
-        raise InputError(say(f"problem.{key}", before=before, after=after, missing=missing, **places))
-    return order
+    is_odd = np.abs(gaps - 1) >= _UNEVEN
+    if not is_odd.any():
+        return order
+    at, key = int(is_odd.argmax()), "uneven_periods"
+    if abs(gaps[at] - round(gaps[at])) < _UNEVEN:
+        key = "missing_period" if gaps[at] else "repeated_period"
+    before, after, missing = map(clock.name_of, (ticks[at], ticks[at + 1], ticks[at] + clock.step))
+    places = {"source": table.source, "column": column.name, "first": numbers[at], "second": numbers[at + 1]}
+    raise InputError(say(f"problem.{key}", before=before, after=after, missing=missing, **places))

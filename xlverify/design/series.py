@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from xlverify.algebra.bounds import Array
+from xlverify.algebra.bounds import Array, first_true
 from xlverify.design.observations import (
     Observations,
     Selection,
@@ -81,7 +81,8 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
         )
     order = order[complete[0] : complete[-1] + 1]
     rows, ticks = rows[order], clock.ticks[order]
-    for row, column in np.argwhere(missing[:, rows].T)[:1].tolist():
+    if gap := first_true(missing[:, rows].T):
+        row, column = gap
         raise InputError(
             say(
                 "problem.gap_in_series",
@@ -94,8 +95,8 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
     # Without times, an empty row may be a missing period.
     spacing = np.diff(table.row_numbers[rows])
     if not time and len(set(spacing)) > 1:
-        row = table.row_numbers[rows[spacing.argmax()]] + 1
-        raise InputError(say("problem.gap_in_series", source=table.source, row=row, column=target.name))
+        empty = table.row_numbers[rows[spacing.argmax()]] + 1
+        raise InputError(say("problem.gap_in_series", source=table.source, row=empty, column=target.name))
 
     variables, columns = zip(*map(encoded, used, is_category, [rows] * len(used)), strict=True)
     design = SeriesDesign.of(variables[-1], (Variable("t"), *variables[:-1]), settings)
@@ -117,19 +118,19 @@ def observe_series(table: Table, selection: Selection, settings: Settings) -> Se
         else say("problem.file_order", y=target.name)
     )
     remarks = [*table.remarks, Finding("columns-chosen", order_note)]
-    remarks += [Finding("working-days", say("problem.working_days"))] * clock.skips_weekends
-    remarks += [Finding("no-forecast", say("problem.no_future"))] * (not len(future))
+    if clock.skips_weekends:
+        remarks.append(Finding("working-days", say("problem.working_days")))
+    if not len(future):
+        remarks.append(Finding("no-forecast", say("problem.no_future")))
     return SeriesObservations(
-        *(
-            table.source,
-            design,
-            X,
-            columns[-1],
-            table.row_numbers[rows],
-            future,
-            sorted([*table.skipped, *left_out]),
-            remarks,
-        ),
+        source=table.source,
+        design=design,
+        X=X,
+        y=columns[-1],
+        row_numbers=table.row_numbers[rows],
+        X_new=future,
+        left_out=sorted([*table.skipped, *left_out]),
+        remarks=remarks,
         time_name=time.name if time else "",
         periods=list(map(clock.name_of, ticks.tolist())),
         axis=(ticks[0] * clock.axis_unit, clock.step * clock.axis_unit) if clock.axis_unit else (1.0, 1.0),

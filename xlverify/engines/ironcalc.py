@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import repeat
+from itertools import product, repeat
 from pathlib import Path
 
 import ironcalc
@@ -45,15 +45,20 @@ class _Spreadsheet:
         sheets = self._model.get_worksheets_properties()
         self._sheets = {sheet["name"]: index for index, sheet in enumerate(sheets)}
         self._cleared: set[Area] = set()
-        for title in self._sheets if package.is_from_openpyxl else ():
-            # IronCalc would take these for zeros. It needs them only inside array formulas.
-            arrays = [area for area, _, _ in package.formulas(title) if area.shape != (1, 1)]
-            for cell in empty_number_cells(package.part(package.sheet_parts[title]), title):
-                if not any(map(cell.overlap, arrays)):
-                    self._model.clear_cell_contents(self._sheets[title], cell.row, cell.column)
+        if package.is_from_openpyxl:
+            self._clear_empty_cells()
         if package.application != "xlverify":
             # It follows a reference into an array only if that cell exists, as all do after one pass.
             self.edit({})
+
+    def _clear_empty_cells(self) -> None:
+        """IronCalc would take openpyxl's for zeros. It needs them only inside array formulas."""
+        package = self._package
+        for title, sheet in self._sheets.items():
+            arrays = [area for area, _, _ in package.formulas(title) if area.shape != (1, 1)]
+            for cell in empty_number_cells(package.part(package.sheet_parts[title]), title):
+                if not any(map(cell.overlap, arrays)):
+                    self._model.clear_cell_contents(sheet, cell.row, cell.column)
 
     def edit(self, edits: Edits) -> None:
         """Type these contents into the cells, and recalculate everything."""
@@ -78,15 +83,9 @@ class _Spreadsheet:
     def _clear_formulas(self, area: Area, contents: Grid) -> None:
         """An array formula would write over what is typed in its cells. Edits with gaps spare formulas."""
         is_formula = self._model.get_cell_formula
-        sheet, rows = (
-            self._sheets[area.sheet],
-            range(area.row, area.row + min(area.height, _ROWS_WITH_FORMULAS)),
-        )
-        if not any(
-            is_formula(sheet, row, column)
-            for row in rows
-            for column in range(area.column, area.last_column + 1)
-        ):
+        sheet, top = self._sheets[area.sheet], area._replace(height=min(area.height, _ROWS_WITH_FORMULAS))
+        cells = product(range(top.row, top.last_row + 1), range(top.column, top.last_column + 1))
+        if not any(is_formula(sheet, row, column) for row, column in cells):
             return
         formulas = [] if np.isnan(contents.numbers).any() else self._package.formulas(area.sheet)
         for own, _, is_array in formulas:

@@ -84,20 +84,16 @@ def _exhibits(
     problems = [finding for finding in findings if finding.verdict in ("mismatch", "unreliable")]
     if "exercise" in model.recipe.plan:
         return []
-    equivalent = model.equivalent(reference).exhibit(model.key)
-    if any(problem.verdict == "mismatch" for problem in problems):
-        return [equivalent]
-    explanations = model.explanations(values, reference)
-    if problems and not all(problem.code in _STOPPED_SHORT and reference.caveat() for problem in problems):
-        return [*explanations, equivalent]
-    residuals = [residuals_exhibit(values)] if "residuals" in values else []
-    return [
-        summary_exhibit(model.frame, values),
-        *explanations,
-        *model.exhibits(values, reference),
-        *residuals,
-        equivalent,
-    ]
+    exhibits = []
+    if not any(problem.verdict == "mismatch" for problem in problems):
+        exhibits = model.explanations(values, reference)
+    if all(problem.code in _STOPPED_SHORT and reference.caveat() for problem in problems):
+        exhibits = [summary_exhibit(model.frame, values), *exhibits, *model.exhibits(values, reference)]
+        if "residuals" in values:
+            exhibits.append(residuals_exhibit(values))
+    if equivalent := model.equivalent(reference):
+        exhibits.append(equivalent.exhibit(model.key))
+    return exhibits
 
 
 def _step(model: Model, reading: Reading, recorded: Block) -> Step:

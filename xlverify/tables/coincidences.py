@@ -81,7 +81,7 @@ def _chance(value: float, others: Array, statistic: str) -> float:
         allowed = min(_last_place(others) * math.sqrt(len(others)), _ROUNDED_TOTAL * abs(value))
     if not miss <= allowed + 1e-12 * abs(value) < math.inf:
         return math.inf
-    step, spread = _common_step(others), float(np.ptp(others)) or abs(value)
+    step, spread = _common_step(others), 2.5 * float(others.std()) or abs(value)
     if statistic == "sum":
         times_the_largest = abs(value) / (np.abs(others).max() or 1)
         if times_the_largest <= 1 or _goes_on_doubling(value, others):
@@ -89,7 +89,8 @@ def _chance(value: float, others: Array, statistic: str) -> float:
         return float(max(step, 2 * miss) / abs(value) / times_the_largest**3)
     if statistic == "count" or (value in others and statistic != "mean"):
         return 1.0
-    window = max(step / len(others), 2 * miss) * len(STATISTICS[statistic])
+    is_exact = miss <= 1e-12 * abs(value)
+    window = (step / len(others) if is_exact else 2 * allowed) * len(STATISTICS[statistic])
     return min(window / (spread or 1), 1.0)
 
 

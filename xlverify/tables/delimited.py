@@ -9,8 +9,8 @@ from itertools import islice
 from charset_normalizer import from_bytes
 
 from xlverify.tables.cells import RawRows, Row
+from xlverify.tables.kinds import is_value
 from xlverify.tables.limits import MAX_FILE_ROWS, check_shape
-from xlverify.tables.shapes import is_value
 from xlverify.text import say
 from xlverify.text.errors import InputError
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from xlverify.tables.cells import Cell, Row, fold, listed, text_of
+from xlverify.tables.kinds import Kind, kind_of
 from xlverify.tables.numerals import parse_numeral
-from xlverify.tables.shapes import Shape, shape_of
 from xlverify.text import say
 from xlverify.text.errors import InputError
 
@@ -36,30 +36,28 @@ class Top:
         width = max(map(len, rows))
         self.rows = [[*row, *[""] * (width - len(row))] for row in rows]
         self.numbers = numbers
-        self.shapes = [[shape_of(cell) for cell in row] for row in self.rows]
-        wide = [row for row in self.shapes if width - row.count(Shape.EMPTY) > 1]
-        body = wide if 4 * len(wide) > len(rows) else self.shapes
+        self.kinds = [[kind_of(cell) for cell in row] for row in self.rows]
+        wide = [row for row in self.kinds if width - row.count(Kind.EMPTY) > 1]
+        body = wide if 4 * len(wide) > len(rows) else self.kinds
         counts = [Counter(column) for column in zip(*body, strict=True)]
-        fullest = max(len(body) - count[Shape.EMPTY] for count in counts)
-        self.columns = [
-            j for j, count in enumerate(counts) if 3 * (len(body) - count[Shape.EMPTY]) >= fullest
-        ]
+        fullest = max(len(body) - count[Kind.EMPTY] for count in counts)
+        self.columns = [j for j, count in enumerate(counts) if 3 * (len(body) - count[Kind.EMPTY]) >= fullest]
         self.value_columns = [
-            j for j in self.columns if 2 * counts[j][Shape.VALUE] >= max(counts[j][Shape.WORDS], 1)
+            j for j in self.columns if 2 * counts[j][Kind.VALUE] >= max(counts[j][Kind.WORDS], 1)
         ]
 
-    def count(self, position: int, shape: Shape) -> int:
-        """How many cells of this shape the row has where numbers and dates belong."""
-        return sum(self.shapes[position][j] is shape for j in self.value_columns)
+    def count(self, position: int, kind: Kind) -> int:
+        """How many cells of this kind the row has where numbers and dates belong."""
+        return sum(self.kinds[position][j] is kind for j in self.value_columns)
 
     def names(self, position: int) -> dict[int, str]:
         return {j: text for j in self.columns if (text := text_of(self.rows[position][j]))}
 
     def is_observation(self, position: int) -> bool:
-        values = self.count(position, Shape.VALUE)
+        values = self.count(position, Kind.VALUE)
         return (
-            values > self.count(position, Shape.WORDS)
-            and 2 * (values + self.count(position, Shape.MARK)) >= len(self.value_columns)
+            values > self.count(position, Kind.WORDS)
+            and 2 * (values + self.count(position, Kind.MARK)) >= len(self.value_columns)
             and len(self.names(position)) >= min(2, len(self.columns))
             and not _PREAMBLE.match(text_of(self.rows[position][0]))
         )
@@ -67,7 +65,7 @@ class Top:
     def could_be_header(self, position: int) -> bool:
         names = self.names(position)
         is_title = len(names) == 1 < len(self.columns) and (self.columns[0] in names or len(self.columns) > 2)
-        has_words = not self.value_columns or self.count(position, Shape.WORDS) > 0
+        has_words = not self.value_columns or self.count(position, Kind.WORDS) > 0
         return bool(names) and has_words and not is_title
 
 
@@ -106,7 +104,7 @@ def find_header(top: Top, wanted: bool | None, source: str, expected_names: Sequ
 def _merit(top: Top, position: int, expected_names: Sequence[str]) -> tuple[bool, int, int, int, int]:
     """The most names; then the most that were asked for; then the first row of the last block of rows."""
     names = top.names(position)
-    words = {name for j, name in names.items() if top.shapes[position][j] is Shape.WORDS or _YEAR.match(name)}
+    words = {name for j, name in names.items() if top.kinds[position][j] is Kind.WORDS or _YEAR.match(name)}
     is_preamble = bool(_PREAMBLE.match(next(iter(names.values())))) and len(words) <= 2
     # In a table of words, such as a roster, a row after a blank one is as likely to be data.
     blank_rows_above = top.numbers[position] - position if top.value_columns else 0
@@ -117,11 +115,11 @@ def _merit(top: Top, position: int, expected_names: Sequence[str]) -> tuple[bool
 
 def _names_periods(top: Top, position: int) -> bool:
     """Whether the row's values are rising years or months over columns that hold something else."""
-    columns = [j for j in top.value_columns if top.shapes[position][j] is Shape.VALUE]
+    columns = [j for j in top.value_columns if top.kinds[position][j] is Kind.VALUE]
     names = [text_of(top.rows[position][j]) for j in columns]
     below = [text_of(row[j]) for row in top.rows[position + 1 :] for j in columns]
     return (
-        len(names) > 1 - top.count(position, Shape.WORDS)
+        len(names) > 1 - top.count(position, Kind.WORDS)
         and all(map(_YEAR.match, names))
         and all(earlier < later for earlier, later in pairwise(names))
         and 4 * sum(bool(_YEAR.match(text)) for text in below) < len(below)
@@ -130,7 +128,7 @@ def _names_periods(top: Top, position: int) -> bool:
 
 def _is_doubtful(top: Top, position: int) -> bool:
     """Whether the row could as well be a header as an observation."""
-    words, values = top.count(position, Shape.WORDS), top.count(position, Shape.VALUE)
+    words, values = top.count(position, Kind.WORDS), top.count(position, Kind.VALUE)
     if words:
         return values >= words and not _names_periods(top, position)
     if _is_unlike_its_columns(top, position):
@@ -153,7 +151,7 @@ def _is_unlike_its_columns(top: Top, position: int) -> bool:
         if own is not None and len(values) > 2:
             distance, span = max(own - max(values), min(values) - own), max(values) - min(values)
             is_over_fractions = sum(map(float.is_integer, values)) < len(values) / 3 and j > top.columns[0]
-            is_named_row = top.shapes[position][top.columns[0]] is Shape.WORDS
+            is_named_row = top.kinds[position][top.columns[0]] is Kind.WORDS
             verdicts.append(
                 own.is_integer() and (distance > 3 * span or (is_over_fractions and is_named_row))
             )
@@ -162,7 +160,7 @@ def _is_unlike_its_columns(top: Top, position: int) -> bool:
 
 def _first_values(top: Top, position: int) -> int:
     """Go back over observations that have too many gaps to be recognised."""
-    while position and top.count(position - 1, Shape.VALUE) and not top.count(position - 1, Shape.WORDS):
+    while position and top.count(position - 1, Kind.VALUE) and not top.count(position - 1, Kind.WORDS):
         position -= 1
     return position
 
@@ -173,10 +171,10 @@ def _with_second_tier(top: Top, position: int) -> Header:
     def completes(upper: int, lower: int) -> bool:
         if upper < 0 or lower >= len(top.rows) or top.numbers[lower] != top.numbers[upper] + 1:
             return False
-        if top.count(lower, Shape.VALUE) or top.count(upper, Shape.VALUE) or len(top.names(upper)) < 2:
+        if top.count(lower, Kind.VALUE) or top.count(upper, Kind.VALUE) or len(top.names(upper)) < 2:
             return False
         gaps = [j for j in top.value_columns[1:] if j not in top.names(upper)]
-        return any(top.shapes[lower][j] is Shape.WORDS for j in gaps)
+        return any(top.kinds[lower][j] is Kind.WORDS for j in gaps)
 
     position += completes(position, position + 1)
     names = top.rows[position]

@@ -8,16 +8,16 @@ from xlverify.tables.cells import Row, text_of
 _UNNAMED = re.compile(r"(?:Unnamed: \d+)?")  # pandas writes this where it read no name
 
 
-class Heading(NamedTuple):
+class ColumnName(NamedTuple):
     name: str
     is_index: bool = False
 
 
-def default_headings(count: int) -> list[Heading]:
-    return [Heading("y" if number == count else f"x{number}") for number in range(1, count + 1)]
+def default_headings(count: int) -> list[ColumnName]:
+    return [ColumnName("y" if number == count else f"x{number}") for number in range(1, count + 1)]
 
 
-def headings_from(cells: Row) -> list[Heading]:
+def headings_from(cells: Row) -> list[ColumnName]:
     """The names that are made up here are typed as options, so they are the same in every language."""
     given = [" ".join(text_of(cell).split()) for cell in cells]
     reserved, taken = set(given), set()
@@ -30,5 +30,5 @@ def headings_from(cells: Row) -> list[Heading]:
             copy += 1
             name = f"{stem}_{copy}"
         taken.add(name)
-        headings.append(Heading(name, is_unnamed and (position == 0 or text == "Unnamed: 0")))
+        headings.append(ColumnName(name, is_unnamed and (position == 0 or text == "Unnamed: 0")))
     return headings

@@ -8,9 +8,9 @@ from itertools import chain, pairwise
 
 from xlverify.tables.cells import Cell, RawRows, Row, is_blank, quoted, text_of
 from xlverify.tables.header import Header, Top, find_header
-from xlverify.tables.headings import Heading, default_headings, headings_from
+from xlverify.tables.headings import ColumnName, default_headings, headings_from
+from xlverify.tables.kinds import Kind, is_value, kind_of
 from xlverify.tables.limits import MAX_FILE_ROWS, check_shape
-from xlverify.tables.shapes import Shape, is_value, shape_of
 from xlverify.text import say
 from xlverify.text.errors import InputError
 
@@ -25,7 +25,7 @@ _UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    headings: list[Heading]
+    headings: list[ColumnName]
     columns: list[Sequence[Cell]]
     row_numbers: list[int]
     header_row: int | None
@@ -92,14 +92,14 @@ def _end_of_observations(rows: list[Row], numbers: list[int], start: int, top: T
     """Where the notes begin: rows at the end that are marked as notes, or that hold only words."""
     end = len(rows)
     for position in range(len(rows) - 1, start, -1):
-        shapes = [shape for shape in map(shape_of, rows[position]) if shape is not Shape.EMPTY]
-        is_words = Shape.WORDS in shapes and Shape.VALUE not in shapes
+        kinds = [kind for kind in map(kind_of, rows[position]) if kind is not Kind.EMPTY]
+        is_words = Kind.WORDS in kinds and Kind.VALUE not in kinds
         is_marked = bool(_NOTE.match(_first(rows[position]))) and not _NOTE.match(_first(rows[start]))
         if not (is_words or is_marked):
             break
         # "Kim, absent" is only words too, but it fills the columns and stands with the rest.
         is_apart = numbers[position] > numbers[position - 1] + 1
-        is_alone = len(shapes) == 1 < len(top.columns) and end == position + 1
+        is_alone = len(kinds) == 1 < len(top.columns) and end == position + 1
         if is_marked or is_apart or is_alone:
             end = position
     return end
@@ -132,14 +132,16 @@ def _evened(rows: list[Row], numbers: list[int], names: Row, separator: str | No
 
 def _name_columns(
     header: Header, names: Row, columns: list[Sequence[Cell]]
-) -> tuple[list[Heading], list[Sequence[Cell]]]:
+) -> tuple[list[ColumnName], list[Sequence[Cell]]]:
     if header.position is None:
         columns = [cells for cells in columns if not is_blank(cells)]
         return default_headings(len(columns)), columns
     # A few cells without a heading are remarks beside the table.
     kept = [j for j, cells in enumerate(columns) if text_of(names[j]) or not _is_sparse(cells)]
     headings = [
-        heading if text_of(names[j]) or not _counts_rows(columns[j]) else Heading(heading.name, is_index=True)
+        heading
+        if text_of(names[j]) or not _counts_rows(columns[j])
+        else ColumnName(heading.name, is_index=True)
         for j, heading in zip(kept, headings_from([names[j] for j in kept]), strict=True)
     ]
     return headings, [columns[j] for j in kept]

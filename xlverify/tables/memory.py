@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from xlverify.tables.cells import Cell, quoted
-from xlverify.tables.headings import Heading, default_headings, headings_from
+from xlverify.tables.headings import ColumnName, default_headings, headings_from
 from xlverify.tables.limits import check_shape
 from xlverify.text import say
 from xlverify.text.errors import InputError
 
 
-def read_memory(data: Any, source: str, header: bool | None) -> tuple[list[Heading], list[list[Cell]]]:
+def read_memory(data: Any, source: str, header: bool | None) -> tuple[list[ColumnName], list[list[Cell]]]:
     # Whoever has a DataFrame has imported pandas, and nobody else should wait for it.
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
@@ -26,17 +26,17 @@ def read_memory(data: Any, source: str, header: bool | None) -> tuple[list[Headi
     return _from_rows(data, source, header)
 
 
-def _from_frame(frame: Any, source: str) -> tuple[list[Heading], list[list[Cell]]]:
+def _from_frame(frame: Any, source: str) -> tuple[list[ColumnName], list[list[Cell]]]:
     check_shape(source, *frame.shape)
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     levels = [level for level in levels if level.name is not None or hasattr(level, "year")]
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
     headings = headings_from(["index" if level.name is None else str(level.name) for level in levels] + names)
-    headings[: len(levels)] = [Heading(heading.name, is_index=True) for heading in headings[: len(levels)]]
+    headings[: len(levels)] = [ColumnName(heading.name, is_index=True) for heading in headings[: len(levels)]]
     return headings, [_cells(values) for values in (*levels, *(column for _, column in frame.items()))]
 
 
-def _from_mapping(data: Mapping[Any, Any], source: str) -> tuple[list[Heading], list[list[Cell]]]:
+def _from_mapping(data: Mapping[Any, Any], source: str) -> tuple[list[ColumnName], list[list[Cell]]]:
     columns: list[list[Cell]] = []
     for name, values in data.items():
         if not _is_sequence(values):
@@ -52,7 +52,7 @@ def _from_mapping(data: Mapping[Any, Any], source: str) -> tuple[list[Heading], 
     return headings_from([str(name) for name in data]), columns
 
 
-def _from_rows(data: Any, source: str, header: bool | None) -> tuple[list[Heading], list[list[Cell]]]:
+def _from_rows(data: Any, source: str, header: bool | None) -> tuple[list[ColumnName], list[list[Cell]]]:
     if isinstance(data, np.ndarray) and data.ndim == 2:
         check_shape(source, *data.shape)
         columns = [_cells(np.ravel(column)) for column in data.T]

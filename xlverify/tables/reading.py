@@ -11,7 +11,7 @@ import numpy as np
 from xlverify.tables import limits
 from xlverify.tables.cells import Cell, Place, RawRows, quoted
 from xlverify.tables.dates import ORDERS
-from xlverify.tables.headings import Heading
+from xlverify.tables.headings import ColumnName
 from xlverify.tables.layout import find_layout
 from xlverify.tables.memory import read_memory
 from xlverify.tables.numeric import Convention, proven_marks
@@ -138,7 +138,7 @@ def _read_bytes(path: str, name: str) -> bytes:
 
 def _columns(
     source: str,
-    headings: Sequence[Heading],
+    headings: Sequence[ColumnName],
     cells: Sequence[Sequence[Cell]],
     numbers: Sequence[int],
     convention: Convention,
@@ -158,7 +158,7 @@ def _without(columns: tuple[Column, ...], rows: Collection[int]) -> tuple[Column
     kept = [position for position, row in enumerate(first.place.row_numbers.tolist()) if row not in rows]
     return _columns(
         first.place.source,
-        [Heading(column.name, column.is_index) for column in columns],
+        [ColumnName(column.name, column.is_index) for column in columns],
         [[column.cells[position] for position in kept] for column in columns],
         first.place.row_numbers[kept].tolist(),
         first.convention,

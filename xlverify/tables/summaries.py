@@ -134,8 +134,12 @@ def _by_numbers_alone(numbers: Array, signs: Collection[int]) -> dict[int, Judge
             # The centre point of an experiment is the mean of its settings, but not of its results.
             mixed = best_coincidence(rows[at], others, ["sum", "mean"])
             found = mixed if mixed and mixed.is_in_every_column else found
-        if found and found.chance * places_tried < SUSPICIOUS:
-            is_certain = found.chance * places_tried < IMPROBABLE
+        if found is None:
+            continue
+        chance = found.chance * places_tried
+        # Typical observations lie near the means, and one that is on them does not move θ.
+        if chance < (SUSPICIOUS if found.statistic == "sum" else 10 * IMPROBABLE):
+            is_certain = chance < IMPROBABLE
             is_ordinary[at] = False
             key = "improbable" if is_certain else "only_numbers"
             judged[int(positions[at])] = Judgement(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xlverify.algebra.bounds import first_true
 from xlverify.algebra.expr import Opaque
 from xlverify.algebra.matrices import Part, Region, regions_in
 from xlverify.algebra.syntax import Node, Unknown
@@ -136,5 +137,5 @@ def _add_numbers(block: Block, area: Area, package: Package) -> None:
     is_constant |= bool(re.fullmatch(_NUMBERS, block.name))
     block.constants = np.where(is_bare & is_constant, stored, np.nan)
     may_be_empty = np.isnan(stored) & bool(re.fullmatch(r"anova_\w+|inflation", block.name))
-    for row, column in np.argwhere(is_bare & ~is_constant & ~may_be_empty)[:1].tolist():
-        block.parts.append(Part(block[row, column], Opaque("", (1, 1))))
+    if cell := first_true(is_bare & ~is_constant & ~may_be_empty):
+        block.parts.append(Part(block[cell], Opaque("", (1, 1))))

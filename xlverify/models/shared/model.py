@@ -87,9 +87,9 @@ class Model(ABC):
     def derive(self, frame: Frame) -> None:
         """Write the steps."""
 
-    @abstractmethod
-    def equivalent(self, reference: Reference) -> equivalents.Equivalent:
+    def equivalent(self, reference: Reference) -> equivalents.Equivalent | None:
         """The objective, and the same fit in other libraries."""
+        return None
 
     def foresee(self, reference: Reference) -> Mapping[str, Any]:
         """Changes to the plan that the reference shows to be needed."""
@@ -123,9 +123,10 @@ class Model(ABC):
         }
 
     def by_sklearn(self, reference: Reference) -> dict[str, Array]:
-        if not (self.settings.sklearn and equivalents.has_sklearn()):
+        equivalent = self.equivalent(reference)
+        if not (equivalent and self.settings.sklearn and equivalents.has_sklearn()):
             return {}
-        theta, predictions = self.equivalent(reference).run(reference)
+        theta, predictions = equivalent.run(reference)
         return {"theta_sklearn": theta[:, None], "predictions_sklearn": predictions[:, None]}
 
     @property

@@ -8,7 +8,7 @@ from xlverify.tables.dates import readings
 from xlverify.tables.numerals import parse_numeral
 
 
-class Shape(Enum):
+class Kind(Enum):
     EMPTY = auto()
     MARK = auto()  # for a missing value
     VALUE = auto()  # a number or a date
@@ -16,14 +16,14 @@ class Shape(Enum):
 
 
 @lru_cache(maxsize=4096)
-def shape_of(cell: Cell) -> Shape:
+def kind_of(cell: Cell) -> Kind:
     text = text_of(cell)
     if text in MISSING:
-        return Shape.MARK if text else Shape.EMPTY
+        return Kind.MARK if text else Kind.EMPTY
     if text.removeprefix("-").replace(".", "", 1).isdecimal() or parse_numeral(cell) or readings(cell):
-        return Shape.VALUE
-    return Shape.WORDS
+        return Kind.VALUE
+    return Kind.WORDS
 
 
 def is_value(cell: Cell) -> bool:
-    return shape_of(cell) is Shape.VALUE
+    return kind_of(cell) is Kind.VALUE
