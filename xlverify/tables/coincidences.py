@@ -60,7 +60,8 @@ def best_coincidence(row: Array, others: Array, statistics: Collection[str]) -> 
         return None
     agreeing.sort(key=lambda entry: entry[0])
     together, counted = 1.0, list[Array]()
-    for chance, statistic, column in agreeing:
+    # Of columns that go together, the likeliest coincidence brings the others with it.
+    for chance, statistic, column in reversed(agreeing):
         if not any(_go_together(column, earlier, statistic) for earlier in counted):
             together *= chance
             counted.append(column)

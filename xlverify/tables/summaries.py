@@ -24,19 +24,35 @@ from xlverify.text import say
 IMPROBABLE, SUSPICIOUS = 1e-4, 0.03
 # The words for each statistic. A word is only ever evidence: Total is a company, and Max a name.
 _TOTAL = r"(?:.*[\W_]|sub|grand)?totals?(?:[\W_].*)?|.*[합소총] ?계(?:[\W_].*)?"
-_WHOLE = rf"{_TOTAL}|sum|summe|gesamt|[σ∑계합]|총합|총점|전체|전국|overall|all|world"
+_WHOLE = r"(?:sub|grand)?totals?|sum|summe|gesamt|overall|\w*[합소총] ?계|총합|총점|전 ?체|전 ?국"
+# These count anywhere in a label, as in "Class A mean".
 _WORDS = {
     "sum": _WHOLE,
-    "mean": rf"{_WHOLE}|(?:.*[\W_])?(?:mean|average|avg)(?:[\W_].*)?|.*평 ?균값?(?:[\W_].*)?",
-    "median": r"median|50%|중[앙위]값|중위수",
-    "spread": r"s\.?[de]|sem|std?\.? ?(?:dev|err)?|standard (?:deviation|error)|var(?:iance)?|range"
-    r"|표준 ?[편오]차|분산|범위",
-    "least": r"min(?:imum)?|최[소솟저][값점]?",
-    "greatest": r"max(?:imum)?|최[대댓고][값점]?",
-    "quartile": r"q[13]|[27]5%",
-    "count": r"n|count|obs(?:ervations)?|개수|인원수?|표본 ?수",
+    "mean": rf"{_WHOLE}|mean|average|avg|\w*평 ?균값?",
+    "median": r"median|중[앙위]값|중위수",
+    "spread": r"s\.?d|sem|std?\.? ?(?:dev|err)\w*|std|standard (?:deviation|error)|var(?:iance)?"
+    r"|표준 ?[편오]차|분산",
+    "least": r"min(?:imum)?|lowest|smallest|최[소솟저][값점]?",
+    "greatest": r"max(?:imum)?|highest|largest|최[대댓고][값점]?",
+    "quartile": r"quartile|사분위수?",
+    "count": r"count|개수|인원수?|표본 ?수",
 }
-_LABELS = {name: re.compile(rf"\W*(?:{words})\W*(?:\(.*\))?", re.I) for name, words in _WORDS.items()}
+# These mean too many things to count unless they are the whole label.
+_ALONE = {
+    **dict.fromkeys(["sum", "mean"], r"[σ∑계합]|all|world|nation(?:al|wide)"),
+    "median": r"50%",
+    "spread": r"s\.?e|range|범위",
+    "least": r"low",
+    "greatest": r"high",
+    "quartile": r"q[13]|[27]5%",
+    "count": r"n|obs(?:ervations)?",
+}
+_LABELS = {
+    name: re.compile(rf"(?:.*[\W_])?(?:{words})(?:[\W_].*)?|\W*(?:{_ALONE[name]})\W*(?:\(.*\))?", re.I)
+    for name, words in _WORDS.items()
+}
+# Max is a name and SD a state, but these are nothing else.
+_TELLING = re.compile(r"median|variance|dev|편차|분산|중[앙위]", re.I)
 _ANY_LABEL = re.compile("|".join(label.pattern for label in _LABELS.values()), re.I)
 # How many rows at the foot, and how many columns, are looked at.
 _FOOT, _MOST_COLUMNS = 6, 30
@@ -132,7 +148,7 @@ def _by_numbers_alone(numbers: Array, signs: Collection[int]) -> dict[int, Judge
         found = best_coincidence(rows[at], others, ["sum"])
         if not (found and found.is_in_every_column):
             # The centre point of an experiment is the mean of its settings, but not of its results.
-            mixed = best_coincidence(rows[at], others, ["sum", "mean"])
+            mixed = best_coincidence(rows[at], others, ["sum", "mean", "spread"])
             found = mixed if mixed and mixed.is_in_every_column else found
         if found is None:
             continue
@@ -196,8 +212,9 @@ def _labels(columns: Sequence[Column], numbers: Array) -> dict[int, _Sign]:
                 or re.fullmatch(_TOTAL, labels[cell], re.I)
                 or _is_borne_out(numbers, is_ordinary, positions[:_FOOT], statistics)
             ):
+                is_telling = "mean" in statistics or bool(_TELLING.search(labels[cell]))
                 words = say("data.sign.label", label=quoted(cell))
-                signs |= dict.fromkeys(positions, _Sign(words, statistics, True, "mean" in statistics))
+                signs |= dict.fromkeys(positions, _Sign(words, statistics, True, is_telling))
     return signs
 
 
