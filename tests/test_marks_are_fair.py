@@ -51,6 +51,28 @@ def test_references_to_spills(assignment, work, slip):
     )
 
 
+def test_a_spill_of_the_wrong_size_costs_one_mark(assignment, work, tmp_path):
+    names = Package(assignment.variants[0].handout).names
+    anchors = {step: names[step.lower()].part(0, 0).cells() for step in CHAIN}
+    formulas = {
+        step: re.sub(
+            r"\b(X_t|XtX|XtX_inv|X_pinv|theta)\b", lambda name: f"_xlfn.ANCHORARRAY({anchors[name[0]]})", text
+        )
+        for step, text in (CHAIN | {"XtX_inv": "MINVERSE(X_t)"}).items()
+    }
+
+    def as_excel_saves_errors(_, xml):
+        """An error does not spill, so these formulas fill only their own cell."""
+        for step in ("XtX_inv", "X_pinv", "theta"):
+            cell = anchors[step]
+            xml = re.sub(f'(<c r="{cell}"[^>]*)(><f [^>]*ref="{cell}):\\w+', r'\1 cm="1"\2', xml)
+        return xml
+
+    path = with_parts_changed(work(formulas), tmp_path / "spills.xlsx", as_excel_saves_errors)
+    assert Package(path).has_formula(names["theta"]).sum() == 1
+    assert lost(marked(assignment, path)) == ["XtX_inv"]
+
+
 def strict(_, xml):
     xml = xml.replace(MAIN, "http://purl.oclc.org/ooxml/spreadsheetml/main")
     relationships = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

@@ -36,7 +36,9 @@ from xlverify.text.errors import EngineError, InputError
 from xlverify.text.findings import Finding
 from xlverify.workbook.area import Area, Grid
 from xlverify.workbook.blocks import Block
+from xlverify.workbook.editing import with_spills_over
 from xlverify.workbook.package import Package
+from xlverify.workbook.temporary import temporary_folder
 
 LARGEST_UNPACKED, MOST_CELLS, SECONDS = 20_000_000, 200_000, 20
 
@@ -81,13 +83,16 @@ def mark(path: Path, entries: str, sample: Mapping[str, Array], engine: str) -> 
     package.require_at_most(MOST_CELLS)
     named = _text_at(package, "student_id")
     try:
-        return _Marking(package, exercise_of(entries, language()), sample, engine).result(named)
+        with temporary_folder() as folder:
+            return _Marking(package, exercise_of(entries, language()), sample, engine, folder).result(named)
     except (InputError, EngineError) as error:
         return Unmarked(named, str(error))
 
 
 class _Marking:
-    def __init__(self, package: Package, exercise: Exercise, sample: Values, engine: str) -> None:
+    def __init__(
+        self, package: Package, exercise: Exercise, sample: Values, engine: str, folder: Path
+    ) -> None:
         self.book, self.engine, self.recipe = Book(package), engines.load(engine), exercise.recipe
         # LibreOffice falls short only where it does not know a function.
         self._is_complete_engine = engine == "libreoffice"
@@ -95,6 +100,7 @@ class _Marking:
         self.given = [block for block in blocks.values() if block.entry.is_essential]
         constants = [blocks["penalty"]] if "penalty" in blocks else []
         self.areas = {block.name: _locate(package, block) for block in (*self.given, *constants, *self.tasks)}
+        self._path = with_spills_over(package, self.areas.values(), folder / "book.xlsx").path
         self.truth = _unseen(exercise, sample)
         contents = calculate(constants, self.truth.cells)
         self.new_data = {
@@ -132,7 +138,7 @@ class _Marking:
         """A gap in the engine costs no mark. What the student's own program stored may show one."""
         task, area, own = attempt.task, attempt.area, attempt.own_truth
         sources = Precedents(self.book, area, self.areas)
-        if attempt.lacks_a_formula().any() or not sources.uses_a_block:
+        if attempt.lacks_a_formula().any() or not sources.uses_a_block or sources.have_typed_results:
             return None
         stored, earlier = self._stored[task.name], {**data, **self._stored}
         del earlier[task.name]
@@ -163,13 +169,13 @@ class _Marking:
     def _recalculated_from_stored(self) -> dict[str, Array]:
         """What the engine makes of each step, once the earlier ones hold their stored numbers."""
         edits = [{self.areas[name]: Grid(np.nan_to_num(values))} for name, values in self._stored.items()]
-        calculations = self.engine(self.book.package.path, [{}, *edits[:-1]])
+        calculations = self.engine(self._path, [{}, *edits[:-1]])
         return {name: next(calculations).read(self.areas[name]).numbers for name in self._stored}
 
     def _calculations(self, *first: Mapping[Area, Grid]) -> Iterator[Calculation]:
         """After the first edits, one more step is overwritten with right numbers each time."""
         right_steps = [{self.areas[task.name]: Grid(self.truth[task.name])} for task in self.tasks[:-1]]
-        return self.engine(self.book.package.path, [*first, *right_steps])
+        return self.engine(self._path, [*first, *right_steps])
 
     def _wrong_steps(self, calculations: Iterator[Calculation]) -> dict[str, Grid]:
         """Each step that is not right, with what it made of right inputs."""

@@ -1,5 +1,6 @@
 """What a step is calculated from, and whether an engine might fall short on it."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from xlverify.algebra.syntax import Call, Unknown, walk
@@ -36,6 +37,11 @@ class Precedents:
     def are_safe(self) -> bool:
         """Whether no engine is known to fall short on any of them."""
         return not any(name for formula in self._formulas for name in self._risky_parts(formula))
+
+    @property
+    def have_typed_results(self) -> bool:
+        """No step needs a number with four decimals in its formula."""
+        return any(re.search(r"\.\d{4}", formula.text) for formula in self._formulas)
 
     def _risky_parts(self, formula: Formula) -> Iterator[str]:
         if "LET(" in formula.text or "DUMMYFUNCTION" in formula.text:

@@ -3,7 +3,8 @@
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
 from html import escape, unescape
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from xlverify.workbook.store import CELL, text_xml
 
 _ROW = re.compile(r'<row\s([^>]*?\br="(\d+)"[^>]*?)(?:/>|>(.*?)</row>)', re.S)
 _FORMULA_WITH_SPILL = re.compile(r"(?<=>)[^<]*ANCHORARRAY[^<]*(?=</(?:f|definedName)>)")
+_SPILL_RANGE = re.compile(rb'( cm="\d+"[^>]*><f\s[^>]*?\bref=")([^"]+)')
 # For each row, the XML of its new cells by column.
 _Changes = dict[int, dict[int, str]]
 
@@ -36,6 +38,31 @@ def copy_with_edits(package: Package, edits: Mapping[Area, Grid], destination: P
             if b"ANCHORARRAY" in content:
                 content = _without_spills(content.decode(), sheet, package).encode()
             target.writestr(name, content)
+
+
+def with_spills_over(package: Package, blocks: Collection[Area], destination: Path) -> Package:
+    """A copy in which a spill from a block's first cell fills that block, as it does with right inputs.
+
+    Only formulas from Excel 365 spill, and it marks their cells with cm.
+    """
+    corners = {block.part(0, 0): block for block in blocks}
+    titles = {part: title for title, part in package.sheet_parts.items()}
+
+    def refilled(sheet: str, spill: re.Match[bytes]) -> bytes:
+        block = corners.get(Area.parse(spill[2].decode().partition(":")[0], sheet) or Area("", 0, 0))
+        return spill[1] + block.cells().encode() if block else spill[0]
+
+    changed = {}
+    for part, sheet in titles.items():
+        xml = package.part(part)
+        if (new := _SPILL_RANGE.sub(partial(refilled, sheet), xml)) != xml:
+            changed[part] = new
+    if not changed:
+        return package
+    with zipfile.ZipFile(destination, "w") as target:
+        for name in package.part_names:
+            target.writestr(name, changed.get(name) or package.part(name))
+    return Package(destination)
 
 
 def _edited(xml: str, sheet: str, changes: _Changes) -> str:
