@@ -11,6 +11,8 @@ import xlverify
 from xlverify.api.process import tune_for_many_cells
 from xlverify.cli import main
 
+# The first seed of each batch of 40. More seeds find rarer faults: XLVERIFY_SWEEP=2000 pytest
+SWEEP = range(0, int(os.environ.get("XLVERIFY_SWEEP", 80)), 40)
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 tune_for_many_cells()

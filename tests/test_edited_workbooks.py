@@ -42,6 +42,7 @@ def test_swapped_columns(book, after, columns, top, verdict, code):
         for row in range(top, 12):
             one, other = (book["Data"][f"{column}{row}"] for column in columns)
             one.value, other.value = other.value, one.value
+        book["Data"][f"{columns[0]}11"].value *= 1.05
 
     result = after(book, swap)
     assert (result.verdict, codes(result)[0]) == (verdict, code)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from books import OZONE, blamed, cells, codes, edited, plant, saved_by_libreoffice
+from books import OZONE, blamed, cells, codes, edited, plant, saved_by_libreoffice, typed
 from openpyxl.workbook.defined_name import DefinedName
 
 import xlverify
@@ -88,7 +88,8 @@ def test_a_kept_workbook_after_an_edit_and_a_save(quick, tmp_path, kept):
         ("descent", "gradient"),
         ("elastic-net", "slopes"),
         ("logistic", "odds_ratios"),
-        ("normal-then-qr", "fitted"),
+        ("logistic", "first_hessian"),
+        ("refined", "fitted"),
         ("ridge", "XtX_ridge"),
         ("svd", "sigma"),
         ("time-series", "forecast"),
@@ -187,3 +188,8 @@ def test_a_record_that_was_changed_along_with_its_formula(quick, tmp_path):
 
     path = plant(quick.build(**OZONE).workbook, tmp_path / "a.xlsx", "fitted", "wrong")
     assert blamed(quick.verify(edited(path, path, change))) == ["fitted"]
+
+
+def test_a_setting_out_of_range_in_a_kept_workbook(quick, tmp_path):
+    result = quick.verify(typed(KEPT / "1/normal.xlsx", tmp_path / "a.xlsx", confidence_level=95))
+    assert "out-of-range" in codes(result)

@@ -1,16 +1,14 @@
 """On realistic columns, a fresh build is never a mismatch, whatever the model."""
 
-import os
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import SWEEP
 
 import xlverify
 
-# More seeds find rarer faults: XLVERIFY_SWEEP=2000 pytest tests/test_fresh_builds.py
-SEEDS = int(os.environ.get("XLVERIFY_SWEEP", 160))
 FREQUENCIES = ["h", "D", "B", "W", "MS", "ME", "QS", "QE", "YS", "YE", "2QE", "15min"]
 COLUMNS = {
     "unix seconds": lambda random, n: (
@@ -67,7 +65,7 @@ def problem(seed):
     return {"date": pd.date_range("1990-03-31", periods=rows, freq=frequency), "y": table["y"]}, options
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, 40))
+@pytest.mark.parametrize("first", SWEEP)
 def test_a_fresh_build_is_never_a_mismatch(quick, first):
     verdicts = []
     for seed in range(first, first + 40):
@@ -93,3 +91,23 @@ def test_dates_of_every_frequency(quick, frequency):
         "y": np.sin(np.arange(14.0) ** 2),
     }
     assert quick.build(table, model="time-series").verdict == "verified"
+
+
+def test_very_small_numbers_that_linest_takes_for_zeros(quick):
+    metres = np.array([405, 436, 492, 546, 578, 630]) * 1e-9
+    result = quick.build({"wavelength": metres, "volts": [1.2, 1.0, 0.71, 0.45, 0.33, 0.15]})
+    assert result.verdict == "verified", result.findings
+
+
+def test_a_singular_value_too_small_to_keep(quick):
+    random = np.random.default_rng(1)
+    table = {"id": 2023100000.0 + random.permutation(60)[:13], "y": random.integers(1, 9, 13)}
+    result = quick.build(table, method="svd", degree=3)
+    assert result.verdict == "unreliable", result.findings
+
+
+def test_residuals_beside_a_large_offset(quick):
+    random = np.random.default_rng(2)
+    x = random.normal(size=30).round(2)
+    table = {"x": x, "y": (1e7 + x + 1e-5 * random.normal(size=30)).round(6)}
+    assert quick.build(table, model="elastic-net", alpha=1e-7, standardize=True).verdict != "mismatch"

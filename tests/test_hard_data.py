@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from books import blamed, cells, codes, edited, plant, stored
+from conftest import SWEEP
 from test_algebra import solved_exactly
 
 import xlverify
@@ -67,7 +68,7 @@ def ill_conditioned(seed):
     return X, y, degree, design.astype(float), truth.astype(float).ravel()
 
 
-@pytest.mark.parametrize("first", range(0, 240, 40))
+@pytest.mark.parametrize("first", SWEEP)
 def test_ill_conditioned_problems_never_claim_too_much(quick, first):
     verdicts = []
     for seed in range(first, first + 40):

@@ -19,6 +19,7 @@ from books import (
     with_parts_changed,
     with_wrong_stored_values,
 )
+from conftest import SWEEP
 
 import xlverify
 
@@ -159,9 +160,9 @@ def test_data_edited_until_collinear(quick, tmp_path):
     assert result.verdict == "unreliable" and "constant" in result.findings[0].message
 
 
-@pytest.mark.parametrize("first", range(0, 300, 50))
+@pytest.mark.parametrize("first", SWEEP)
 def test_no_false_alarm_on_sound_problems(quick, first):
-    for seed in range(first, first + 50):
+    for seed in range(first, first + 40):
         random = np.random.default_rng(seed)
         features = random.integers(1, 8)
         rows = features + 3 + int(10 ** random.uniform(0, 2.5))

@@ -11,7 +11,7 @@ import numpy as np
 from xlverify import engines
 from xlverify.algebra.bounds import Array
 from xlverify.algebra.matrices import Values
-from xlverify.checks.causes import wrong_steps
+from xlverify.checks.causes import unusable_settings, wrong_steps
 from xlverify.checks.reading import Reading, is_same
 from xlverify.checks.results import Results, references_for, wrong_equation
 from xlverify.checks.verification import Outcome
@@ -61,7 +61,7 @@ def after_edits(record: Record, areas: Areas, edits: Edits, calculation: Calcula
             raise EngineError(say("engines.ignored_edit", engine=calculation.program, place=areas[name]))
     findings = wrong_steps(reading, is_live=True) or wrong_equation(reading)
     # A frozen formula agrees with a record that was made from it, but not with the catalogue.
-    if record.is_migrated:
+    if record.is_migrated and not any(unusable_settings(reading)):
         with suppress(InputError):
             found = Results(reading, references_for(record, reading.values)).findings()
             findings += [each for each in found if each.verdict == "mismatch"]

@@ -13,6 +13,7 @@ from xlverify.checks.causes import cell_content
 from xlverify.checks.reading import Reading
 from xlverify.checks.rounding import reach_of_rounding
 from xlverify.checks.structure import finding_at
+from xlverify.quantities import of_steps
 from xlverify.quantities.catalogue import CATALOGUE, reference_for, truth_of
 from xlverify.quantities.quantity import Truth
 from xlverify.quantities.reference import Reference, correct_digits
@@ -107,6 +108,8 @@ class Results:
     def _has_stopped_early(self, block: Block) -> bool:
         """Every workbook has iterations enough for the data that it was built from."""
         reading = self._reading
+        if block.own_name in of_steps.QUANTITIES:
+            return False
         may_have = not reading.record.is_migrated or reading.values["inputs_changed"].item() != 0
         return may_have and self._references[block.scope].needs_more_iterations(self._truth(block).cells)
 
@@ -119,6 +122,8 @@ class Results:
         found, error = self._reading.values[block.name], self._error(block)
         if found.shape != truth[name].shape:
             return False
+        if error.max() <= truth.reference.sensitivity:
+            return True
         worst = error.argmax()
         return bool(reach == np.inf or abs(found.flat[worst] - truth[name].flat[worst]) <= reach)
 

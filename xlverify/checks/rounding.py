@@ -39,11 +39,11 @@ def reach_of_rounding(reading: Reading, blocks: Sequence[Block], right: Values) 
         )
 
     def start() -> Values:
-        """Gnumeric reads a decimal into more bits than a double has, so its data is not quite numpy's."""
-        slack = 2 * ROUNDOFF if reading.precision else 0.0
-        return {
-            name: value * (1 + slack * (value != value.round()) * random.choice([-1, 1], value.shape))
-            for name, value in {**given, **right}.items()
+        """A right value is rounded too. So is the data beside Gnumeric's, which has more bits."""
+        rounded = {**given, **right} if reading.precision else right
+        return given | {
+            name: value * (1 + 2 * ROUNDOFF * (value != value.round()) * random.choice([-1, 1], value.shape))
+            for name, value in rounded.items()
         }
 
     try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from xlverify.workbook.formulas import Areas
 from xlverify.workbook.package import Package
 from xlverify.workbook.record import Record
 
+# Sorting the rows, or editing a few, moves a fingerprint by less than this share of the way to another's.
+_NEARER = 0.25
 _OVER_ROWS = re.compile(r"\d:\$?[A-Z]+\$?\d|\b[Xy]_data\b")
 
 
@@ -78,8 +80,12 @@ def swapped_numbers(reading: Reading) -> Iterator[Finding]:
     if "fingerprint" not in reading.values:
         return
     now, (then, room) = reading.values["fingerprint"][0], reading.values["fingerprint_then"]
-    moved = np.flatnonzero(np.abs(now - then) > room)
-    if any(abs(now[one] - then[other]) <= room[other] for one, other in permutations(moved, 2)):
+    moved = np.flatnonzero(np.abs(now - then) > room).tolist()
+
+    def has_moved_to(one: int, other: int) -> bool:
+        return bool(abs(now[other] - then[one]) <= _NEARER * abs(then[other] - then[one]))
+
+    if any(has_moved_to(*pair) and has_moved_to(*pair[::-1]) for pair in combinations(moved, 2)):
         place = reading.areas["X_data"]
         yield finding_at(
             place, "columns-swapped", say("checks.columns_swapped", place=place), "X_data", "unreliable"
@@ -105,7 +111,8 @@ def failed_live_checks(reading: Reading, known: Sequence[Finding]) -> Iterator[F
     for text, name in names.items():
         is_about_rows = name in ("data_status", "data_warning")
         verdict: Verdict = "mismatch" if is_about_rows else "unreliable"
-        if has_cause or (is_about_rows and has_note):
+        # Without a cause, θ has agreed with its reference, so it is LINEST that fell short.
+        if has_cause or (is_about_rows and has_note) or name == "linest_status":
             verdict = "verified"
         message = say("checks.live_check", place=reading.areas[name], text=text[:300])
         yield finding_at(reading.areas[name], "live-check", message, name, verdict)

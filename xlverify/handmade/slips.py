@@ -99,13 +99,13 @@ class Diagnosis:
             "expected": ", ".join(figure(each, 8) for each in self.reference.theta),
         }
         is_calculated = fit.trace is not None or fit.is_linest
-        if is_calculated and np.isnan(self.theta).all() and self.reference.condition <= _HARD:
+        if is_calculated and np.isnan(self.theta).all() and self.reference.problem.condition <= _HARD:
             yield self.fit.finding(
                 "not-checked", "no_theta", verdict="unchecked", program=self.source.program
             )
         if any(copy.likeness == "rounded" for copy in fit.copies) or (fit.trace and fit.trace.uses("ROUND")):
             yield self.fit.finding("rounded-value", "rounding_spoils", verdict="unreliable", **values)
-        if is_calculated and self.reference.condition > _HARD:
+        if is_calculated and self.reference.problem.condition > _HARD:
             yield self.fit.finding("lost-digits", "lost_digits", verdict="unreliable", **values)
         if not is_calculated and self.digits >= _NEARLY:
             yield self.fit.finding("not-converged", "nearly", verdict="unreliable", **values)

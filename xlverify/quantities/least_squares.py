@@ -34,12 +34,6 @@ class LeastSquaresReference(Reference):
         return exact.pseudo_inverse_root(problem.products[:-1, :-1], problem.independent)
 
     @cached_property
-    def condition(self) -> float:
-        """Of the design matrix with columns of unit length."""
-        factor, lengths = np.linalg.qr(self.problem.X, mode="r"), self.problem.lengths
-        return float(np.linalg.cond(factor / np.where(lengths > 0, lengths, 1)))
-
-    @cached_property
     def other_routes(self) -> Mapping[str, Array]:
         X, y = self.problem.X, self.problem.y
         by_lstsq = {"numpy lstsq": np.linalg.lstsq(X, y)[0]}
@@ -49,6 +43,13 @@ class LeastSquaresReference(Reference):
         with suppress(np.linalg.LinAlgError):
             by_inverse = np.linalg.inv(X.T @ X) @ X.T @ y
         return {"numpy (XᵀX)⁻¹Xᵀy": by_inverse} | by_lstsq
+
+    @cached_property
+    def sensitivity(self) -> float:
+        """The SVD takes a very small singular value for zero, and then answers another question."""
+        columns = self.problem.X[:, self.problem.independent]
+        is_cut = self.settings.method == "svd" and columns.size and np.linalg.cond(columns) > 1e12
+        return np.inf if is_cut else super().sensitivity
 
     @property
     def advice(self) -> str:

@@ -39,8 +39,9 @@ _THETA_SLIPS: list[tuple[str, Formula]] = [
 def sum_of_squares_of_y(truth: Truth) -> float:
     """Around its mean, if the model has an intercept."""
     y = truth.y
-    for _ in range(2 * truth.design.intercept):  # the second pass removes the rounding of the first mean
-        y = y - truth.total(y) / truth.total(np.ones(1))
+    if truth.design.intercept:
+        for _ in range(2):  # the second pass removes the rounding of the first mean
+            y = y - truth.total(y) / truth.total(np.ones(1))
     return truth.total(y**2)
 
 

@@ -60,6 +60,15 @@ class Problem:
         return np.asarray(np.linalg.norm(self.X, axis=0))
 
     @cached_property
+    def condition(self) -> float:
+        """Of the design matrix with columns of unit length."""
+        return self.condition_of(list(range(self.X.shape[1])))
+
+    def condition_of(self, terms: list[int]) -> float:
+        factor, lengths = np.linalg.qr(self.X[:, terms], mode="r"), self.lengths[terms]
+        return float(np.linalg.cond(factor / np.where(lengths > 0, lengths, 1))) if terms else 1.0
+
+    @cached_property
     def standardized(self) -> tuple[Array, Array]:
         """The terms as StandardScaler gives them, and the matrix that turns their coefficients into θ."""
         means, spreads = self.X.mean(axis=0), self.X.std(axis=0)

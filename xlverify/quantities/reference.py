@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from xlverify.algebra.bounds import Array
+from xlverify.algebra.bounds import ROUNDOFF, Array
 from xlverify.algebra.matrices import Values
 from xlverify.design.observations import check_magnitudes
 from xlverify.design.recipe import Recipe
@@ -75,6 +75,11 @@ class Reference(ABC):
     def advice(self) -> str:
         """What to try when a result has lost its digits."""
         return say("checks.at_the_limit")
+
+    @cached_property
+    def sensitivity(self) -> float:
+        """The relative error that rounding the terms to doubles can cause, whatever the route."""
+        return 10 * ROUNDOFF * self.problem.condition_of(self.problem.independent)
 
     def caveat(self) -> Finding | None:
         """Why even a right workbook does not give the answer."""

@@ -89,7 +89,7 @@ def _exhibits(
         exhibits = model.explanations(values, reference)
     if all(problem.code in _STOPPED_SHORT and reference.caveat() for problem in problems):
         exhibits = [summary_exhibit(model.frame, values), *exhibits, *model.exhibits(values, reference)]
-        if "residuals" in values:
+        if "residuals" in values and all(problem.code != "diverged" for problem in problems):
             exhibits.append(residuals_exhibit(values))
     if equivalent := model.equivalent(reference):
         exhibits.append(equivalent.exhibit(model.key))

@@ -66,6 +66,11 @@ def migrated(package: Package, entries: Mapping[str, Any], results: Mapping[str,
         if not blocks[name].is_given:
             missing = _add_formulas(blocks[name], area, package, areas, blocks)
             blocks |= {each: Block(each, (1, 1)) for each in missing}
+    for name, block in blocks.items():
+        # The top of a long block is shown again among the steps.
+        whole = blocks.get(name.removesuffix("_top"), block)
+        if whole is not block and (top := whole[: block.shape[0]]).shape == block.shape:
+            block.parts = [Part(block, top)]
     used = {
         source.matrix.name
         for block in blocks.values()

@@ -125,7 +125,9 @@ class LeastSquares(Model):
         squares = diagonal(normal.system) if normal else (ones_beside(X_b).T @ X_b**2).T
         lengths = step("term_lengths", sqrt(squares), rows=terms)
         leftover = step("Xte", (fit.residuals.T @ X_b).T, rows=terms, role="check")
-        frame.check("orthogonal", largest(if_error(absolute(leftover) / lengths, 0 * leftover)) / length(y))
+        is_best = frame.check(
+            "orthogonal", largest(if_error(absolute(leftover) / lengths, 0 * leftover)) / length(y)
+        )
         reach = length(y) + largest(absolute(theta) * lengths)
         if self.rank == len(terms):
             backwards = terms[::-1] if intercept else [*terms[::-1], say("common.intercept")]
@@ -135,7 +137,8 @@ class LeastSquares(Model):
                 "theta_linest", entries, role="check", number_format="precise"
             )
             gap = if_error(largest(absolute(theta - by_linest) * lengths) / reach, 1)
-            frame.check("linest", gap, "failed" if self.route in ("normal", "refined") else "excused")
+            # Where no θ could fit better, it is LINEST that has fallen short.
+            frame.check("linest", gap, excuse=is_best)
         if normal and self.route == "both":
             shown = if_error(normal.theta, NO_VALUE)
             frame.coefficients.step("theta_normal_shown", shown, key="theta_normal", number_format="precise")
@@ -148,7 +151,7 @@ class LeastSquares(Model):
         assert isinstance(reference, LeastSquaresReference)
         return (
             {"route": "both"}
-            if self.settings.method == "auto" and reference.condition > _WORST_CONDITION
+            if self.settings.method == "auto" and reference.problem.condition > _WORST_CONDITION
             else {}
         )
 

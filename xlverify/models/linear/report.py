@@ -33,7 +33,7 @@ def accuracy(route: str, values: Values, reference: LeastSquaresReference) -> Ex
         for label, theta in (routes | dict(reference.other_routes)).items()
     ]
     paragraphs = [
-        say("report.condition", condition=figure(reference.condition, 2)),
+        say("report.condition", condition=figure(reference.problem.condition, 2)),
         say("report.reference_note"),
     ]
     return Exhibit(

@@ -219,14 +219,17 @@ class Frame:
             pieces.append(" + …")
         return if_error(joined(*pieces), NO_VALUE)
 
-    def check(self, name: str, gap: Expr, failure: str = "failed") -> None:
+    def check(self, name: str, gap: Expr, failure: str = "failed", excuse: Expr | None = None) -> Expr:
         """A live check: a gap that should be zero, and a sentence on the summary."""
-        size = self.checks.step(f"{name}_gap", gap, **GAP)
-        self.require(name, size < self.tolerance, failure)
+        holds = self.checks.step(f"{name}_gap", gap, **GAP) < self.tolerance
+        self.require(name, holds, failure, excuse)
+        return holds
 
-    def require(self, name: str, holds: Expr, failure: str = "failed") -> None:
-        held, failed = (say(f"sheets.status.{name}.{outcome}") for outcome in ("held", failure))
-        self.verdicts.message(f"{name}_status", (if_error(holds, 0), held), otherwise=failed)
+    def require(self, name: str, holds: Expr, failure: str = "failed", excuse: Expr | None = None) -> None:
+        cases = [(if_error(holds, 0), say(f"sheets.status.{name}.held"))]
+        if excuse:
+            cases.append((if_error(excuse, 0), say(f"sheets.status.{name}.excused")))
+        self.verdicts.message(f"{name}_status", *cases, otherwise=say(f"sheets.status.{name}.{failure}"))
 
     def inputs(self, data: Observations) -> dict[str, Array]:
         """The first contents of every input cell."""
