@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +48,26 @@ def calls(node: Node, *names: str) -> list[Call]:
     return [node for node in walk(node) if isinstance(node, Call) and node.name in names]
 
 
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    """With `change` applied to each node, the innermost first."""
+    if isinstance(node, Call):
+        node = Call(node.name, tuple(rewritten(argument, change) for argument in node.arguments))
+    return change(node)
+
+
+def applied(function: Call, arguments: Sequence[Node]) -> Node:
+    """The body of a LAMBDA, with the arguments in place of its parameters."""
+    *parameters, body = function.arguments
+    given = {
+        parameter.text.lower(): argument
+        for parameter, argument in zip(parameters, arguments, strict=False)
+        if isinstance(parameter, Unknown)
+    }
+    return rewritten(
+        body, lambda node: given.get(node.text.lower(), node) if isinstance(node, Unknown) else node
+    )
+
+
 def parse(formula: str, resolve: Callable[[str], Node]) -> Node:
     """`resolve` gives the meaning of a reference or a name."""
     try:
@@ -66,6 +86,9 @@ class _Parser:
     def _next_is(self, kind: str) -> bool:
         return bool(self.tokens) and self.tokens[-1].type == kind
 
+    def _opens(self) -> bool:
+        return bool(self.tokens[-1].subtype == Token.OPEN)
+
     def expression(self, loosest: int = 1) -> Node:
         left = self._operand()
         while self._next_is(Token.OP_IN) and _BINDING.get(self.tokens[-1].value, 0) >= loosest:
@@ -75,7 +98,7 @@ class _Parser:
 
     def _operand(self) -> Node:
         if self._next_is(Token.SEP) or self.tokens[-1].subtype == Token.CLOSE:
-            return _constant(np.nan)
+            return constant(np.nan)
         token = self.tokens.pop()
         if token.type == Token.OP_PRE:
             # In a spreadsheet, a sign binds tighter than ^.
@@ -84,18 +107,21 @@ class _Parser:
                 return Constant(operand.values * float(f"{token.value}1"))
             return Call("NEGATE", (operand,)) if token.value == "-" else operand
         node = self._group(token) if token.subtype == Token.OPEN else self._atom(token)
+        if isinstance(node, Call) and node.name == "LAMBDA" and self._next_is(Token.PAREN) and self._opens():
+            given = self._group(Token(self.tokens.pop().value, Token.FUNC, Token.OPEN))
+            node = applied(node, given.arguments if isinstance(given, Call) else ())
         while self._next_is(Token.OP_POST):
             self.tokens.pop()
-            node = Call("/", (node, _constant(100)))
+            node = Call("/", (node, constant(100)))
         return node
 
     def _atom(self, token: Token) -> Node:
         if token.subtype == Token.RANGE:
             return self._variables.get(token.value.lower()) or self._resolve(token.value)
         if token.subtype == Token.LOGICAL:
-            return _constant(token.value.upper() == "TRUE")
+            return constant(token.value.upper() == "TRUE")
         if token.subtype == Token.NUMBER:
-            return _constant(float(token.value))
+            return constant(float(token.value))
         return Constant(np.full((1, 1), np.nan), token.value[1:-1].replace('""', '"'))
 
     def _group(self, opening: Token) -> Node:
@@ -108,7 +134,9 @@ class _Parser:
             starts.append(first.value.lower())
             if name == "LET" and len(starts) % 2 == 0:
                 self._variables[starts[-2]] = rows[-1][-1]
-            if not self._next_is(Token.SEP):
+            # Between plain brackets, as after a LAMBDA, openpyxl takes a comma for an operator.
+            is_comma = opening.type == Token.FUNC and self.tokens[-1].value == ","
+            if not (is_comma or self._next_is(Token.SEP)):
                 break
             if self.tokens.pop().subtype == Token.ROW:
                 rows.append([])
@@ -122,8 +150,8 @@ class _Parser:
             )
         if name == "LET":
             return rows[0][-1]
-        return _constant(name == "TRUE") if name in ("TRUE", "FALSE") else Call(name, tuple(rows[0]))
+        return constant(name == "TRUE") if name in ("TRUE", "FALSE") else Call(name, tuple(rows[0]))
 
 
-def _constant(value: float) -> Constant:
+def constant(value: float) -> Constant:
     return Constant(np.full((1, 1), float(value)))

@@ -92,6 +92,14 @@ def _hstack(*terms: Node) -> Expr:
     return _reshaping("HSTACK", "np.c_[{all}]", shape, lambda *values: np.hstack(values))(*parts)
 
 
+def _choose(places: Node, *options: Node) -> Expr:
+    """CHOOSE({1,2}, a, b) puts two columns side by side."""
+    wanted = places.values if isinstance(places, Constant) else np.zeros((2, 1))
+    if len(wanted) > 1 or not np.isin(wanted, range(1, len(options) + 1)).all():
+        raise Unsupported("CHOOSE")
+    return _hstack(*(options[int(at) - 1] for at in wanted[0]))
+
+
 def _round(value: Node, places: Node) -> Expr:
     unit = 10.0 ** -int(number(places, 0))
     half_away = bounds.stepwise(lambda scaled: np.sign(scaled) * np.floor(np.abs(scaled) + 0.5))
@@ -124,8 +132,8 @@ def _linest(*arguments: Node) -> Expr:
     return f.linest(y, X, intercept)
 
 
-def _log10(value: Expr) -> Expr:
-    return f.log(value) / f.log(10)
+def _log(value: Expr, base: Expr | float = 10) -> Expr:
+    return f.log(value) / f.log(base)
 
 
 def _munit(size: Node) -> Expr:
@@ -138,6 +146,8 @@ def _munit(size: Node) -> Expr:
 _SPECIAL: dict[str, tuple[range, Callable[..., Expr]]] = {
     "INDEX": (range(2, 4), _index),
     "HSTACK": (range(1, 255), _hstack),
+    "CHOOSE": (range(2, 255), _choose),
+    "LOG": (range(1, 3), lambda *arguments: _log(*map(translate, arguments))),
     "ROUND": (range(2, 3), _round),
     "LINEST": (range(1, 5), _linest),
     "MUNIT": (range(1, 2), _munit),
@@ -159,8 +169,7 @@ _PLAIN: dict[str, tuple[int | None, Callable[..., Expr]]] = {
     "SQRT": (1, f.sqrt),
     "EXP": (1, f.exp),
     "LN": (1, f.log),
-    "LOG": (1, _log10),
-    "LOG10": (1, _log10),
+    "LOG10": (1, _log),
     "POWER": (2, operator.pow),
     "SIN": (1, f.sin),
     "COS": (1, f.cos),

@@ -55,8 +55,9 @@ class _Spreadsheet:
         """IronCalc would take openpyxl's for zeros. It needs them only inside array formulas."""
         package = self._package
         for title, sheet in self._sheets.items():
-            arrays = [area for area, _, _ in package.formulas(title) if area.shape != (1, 1)]
-            for cell in empty_number_cells(package.part(package.sheet_parts[title]), title):
+            cells = list(empty_number_cells(package.part(package.sheet_parts[title]), title))
+            arrays = [each.area for each in package.formulas(title) if each.is_array] if cells else []
+            for cell in cells:
                 if not any(map(cell.overlap, arrays)):
                     self._model.clear_cell_contents(sheet, cell.row, cell.column)
 
@@ -88,7 +89,7 @@ class _Spreadsheet:
         if not any(is_formula(sheet, row, column) for row, column in cells):
             return
         formulas = [] if np.isnan(contents.numbers).any() else self._package.formulas(area.sheet)
-        for own, _, is_array in formulas:
+        for own, _, is_array, _ in formulas:
             if is_array and own.overlap(area) and own not in self._cleared:
                 self._cleared.add(own)
                 self._model.range_clear_contents(

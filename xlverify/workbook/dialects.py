@@ -30,6 +30,19 @@ def _transitional_namespace(strict: re.Match[bytes]) -> bytes:
     return b"http://schemas.openxmlformats.org/%s/2006/%s" % (strict[1], rest)
 
 
+def without_modules(workbook: bytes) -> bytes:
+    """An old workbook lists its modules of macros as sheets that have no part."""
+    sheets = re.findall(rb"<sheet\s[^>]*>", workbook)
+    modules = [at for at, sheet in enumerate(sheets) if b':id=""' in sheet]
+    for at in modules:
+        workbook = workbook.replace(sheets[at], b"")
+
+    def renumbered(owner: re.Match[bytes]) -> bytes:
+        return b"%d" % (int(owner[0]) - sum(at < int(owner[0]) for at in modules))
+
+    return re.sub(rb'(?<=localSheetId=")\d+', renumbered, workbook)
+
+
 def with_spills_as(formula: str, written: Callable[[str], str]) -> str:
     """Excel 365 stores D14# as ANCHORARRAY(D14). `written` is given D14, and says what takes its place."""
     return _SPILL.sub(lambda spill: written(spill[1]), formula)

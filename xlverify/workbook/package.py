@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from xlverify.text import reason_for, say
 from xlverify.text.errors import InputError
 from xlverify.workbook.area import Area, Grid
-from xlverify.workbook.dialects import transitional, with_spills_as
+from xlverify.workbook.dialects import transitional, with_spills_as, without_modules
 from xlverify.workbook.scanning import Formula, extent, formulas_in
 
 # A workbook of ours with 200,000 rows and 52 terms unpacks to about 2 GB.
@@ -58,6 +58,8 @@ class Package:
                 content = archive.read(name)
         except _UNREADABLE:
             raise InputError(say("files.not_xlsx", file=self.path.name)) from None
+        if name == "xl/workbook.xml":
+            return without_modules(transitional(content))
         return transitional(content) if name.endswith((".xml", ".rels")) else content
 
     def tree(self, name: str) -> ElementTree.Element:
@@ -120,6 +122,19 @@ class Package:
     def calculates_by_hand(self) -> bool:
         return any(setting.get("calcMode") == "manual" for setting in self._workbook.iterfind("{*}calcPr"))
 
+    def related(self, part: str, kind: str) -> list[str]:
+        """The parts of one kind, such as "table", that a part points to."""
+        folder, file = posixpath.split(part)
+        relations = f"{folder}/_rels/{file}.rels"
+        if relations not in self.part_names:
+            return []
+        targets = [
+            posixpath.normpath(posixpath.join("/", folder, relation.get("Target", ""))).lstrip("/")
+            for relation in self.tree(relations)
+            if relation.get("Type", "").endswith(f"/{kind}")
+        ]
+        return [target for target in targets if target in self.part_names]
+
     def formulas(self, sheet: str) -> list[Formula]:
         if sheet not in self._formulas:
             self._formulas[sheet] = list(formulas_in(self.part(self.sheet_parts[sheet]), sheet))
@@ -127,7 +142,7 @@ class Package:
 
     def has_formula(self, whole: Area) -> NDArray[np.bool_]:
         covered = np.zeros(whole.shape, dtype=bool)
-        for area, _, _ in self.formulas(whole.sheet):
+        for area, *_ in self.formulas(whole.sheet):
             if area.row <= whole.last_row and (shared := whole.overlap(area)):
                 covered[whole.window(shared)] = True
         return covered

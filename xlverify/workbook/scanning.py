@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
 from xlverify.workbook.area import Area, column_number
 
-_CELL_START = re.compile(rb'<c\s[^>]*?\br="([A-Z]+\d+)"')
+_CELL_START = re.compile(rb'<c\s[^>]*?\br="([A-Z]{1,3})(\d{1,7})"')
 _FORMULA = re.compile(rb"<f(\s[^>]*?)?(?:/>|>([^<]*))")
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 
@@ -15,8 +16,14 @@ _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 class Formula(NamedTuple):
     # The cells that it fills.
     area: Area
-    text: str
+    stored: str
     is_array: bool
+    # Excel stores a formula that was filled down or across only once, as it reads in this cell.
+    filled_from: Area | None = None
+
+    @property
+    def text(self) -> str:
+        return _filled(self.stored, self.filled_from, self.area) if self.filled_from else self.stored
 
 
 def formulas_in(xml: bytes, sheet: str) -> Iterator[Formula]:
@@ -25,26 +32,27 @@ def formulas_in(xml: bytes, sheet: str) -> Iterator[Formula]:
         cell = _enclosing_cell(xml, match.start(), sheet)
         if cell is None:
             continue
-        details = dict(_ATTRIBUTE.findall((match[1] or b"").decode(errors="replace")))
-        text, kind = (
-            "=" + unescape((match[2] or b"").decode(errors="replace")).removeprefix("="),
-            details.get("t"),
-        )
-        if kind == "shared":
-            text = _filled(*shared.setdefault(details.get("si", ""), (text, cell)), cell)
-        area = Area.parse(details.get("ref", ""), sheet) if kind in ("array", "dataTable") else None
-        yield Formula(area or cell, text, area is not None)
+        details = dict(_ATTRIBUTE.findall(match[1].decode(errors="replace"))) if match[1] else {}
+        text = "=" + unescape((match[2] or b"").decode(errors="replace")).removeprefix("=")
+        if details.get("t") == "shared":
+            text, origin = shared.setdefault(details.get("si", ""), (text, cell))
+            yield Formula(cell, text, False, origin)
+        elif details.get("t") in ("array", "dataTable"):
+            area = Area.parse(details.get("ref", ""), sheet)
+            yield Formula(area or cell, text, area is not None)
+        else:
+            yield Formula(cell, text, False)
 
 
+@lru_cache(maxsize=50_000)
 def _filled(text: str, origin: Area, cell: Area) -> str:
-    """Excel stores a formula that was filled down or across only once."""
     from openpyxl.formula.tokenizer import TokenizerError
     from openpyxl.formula.translate import Translator, TranslatorError
 
+    if cell == origin:
+        return text
     try:
-        return (
-            text if cell == origin else str(Translator(text, origin.cells()).translate_formula(cell.cells()))
-        )
+        return str(Translator(text, origin.cells()).translate_formula(cell.cells()))
     except (TokenizerError, TranslatorError, IndexError):
         return text
 
@@ -67,4 +75,4 @@ def _enclosing_cell(xml: bytes, position: int, sheet: str) -> Area | None:
     near = max(position - 400, 0)
     start = xml.rfind(b"<c ", near, position + 1)
     found = _CELL_START.match(xml, start) if start >= 0 else None
-    return Area.parse(found[1].decode(), sheet) if found else None
+    return Area(sheet, int(found[2]), column_number(found[1].decode())) if found else None

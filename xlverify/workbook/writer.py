@@ -84,7 +84,7 @@ class Skeleton:
         whole = self.areas[block.name]
         worksheet = self._book[whole.sheet]
         self._name(block.name, whole)
-        for area, text, is_array in (each for part in block.parts for each in formulas(part, self.areas)):
+        for area, text, is_array, _ in (each for part in block.parts for each in formulas(part, self.areas)):
             worksheet.cell(area.row, area.column).value = (
                 ArrayFormula(area.cells(), text) if is_array else text
             )
